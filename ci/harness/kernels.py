@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernels that guests boot: Debian's own, unpacked and never installed, and the debug kernel."""
+"""The kernels that guests boot: Debian's own, unpacked and never installed, and those with sanitizers."""
 
 import re
 import subprocess
@@ -10,8 +10,11 @@ from . import CHECKOUT, Failure, cache
 from .step import CPUS, Step, output_of
 
 SERIES = "6.12"
-NAMES = (SERIES, "debug")
-DEBUG_CONFIG = CHECKOUT / "ci/debug-kernel.config"
+CONFIGS = CHECKOUT / "ci/kernel-config"
+# The kernels that are built here, and make's variables for each. KCSAN watches outside modules alone:
+# it takes samples, and the rest of the kernel would use them up on races that are not ours.
+BUILT = {"debug": (), "kcsan": ("KCSAN_SANITIZE=n",)}
+NAMES = (SERIES, *BUILT)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Kernel:
 
 
 def provide(name: str) -> Kernel:
-    return _debug_kernel() if name == "debug" else _debian_kernel()
+    return _built_kernel(name) if name in BUILT else _debian_kernel()
 
 
 def source() -> Path:
@@ -91,23 +94,25 @@ def _debian_kernel() -> Kernel:
     )
 
 
-def _debug_kernel() -> Kernel:
-    wanted = sorted(line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG_"))
+def _built_kernel(name: str) -> Kernel:
+    config = "".join((CONFIGS / f"{part}.config").read_text() for part in ("common", name))
+    wanted = sorted(line for line in config.splitlines() if line.startswith("CONFIG_"))
     tree = source()
 
     def build(directory: Path, step: Step) -> None:
-        make = ("make", "-C", str(tree), f"O={directory}/build", f"-j{CPUS}")
-        step.run(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
+        make = ("make", "-C", str(tree), f"O={directory}/build", f"-j{CPUS}", *BUILT[name])
+        (directory / "config").write_text(config)
+        step.run(*make, f"KCONFIG_ALLCONFIG={directory}/config", "allnoconfig")
         lost = set(wanted) - set((directory / "build/.config").read_text().splitlines())
         if lost:
-            raise Failure(f"Kconfig dropped these lines of {DEBUG_CONFIG}: {' '.join(sorted(lost))}")
+            raise Failure(f"Kconfig dropped these lines of {CONFIGS}: {' '.join(sorted(lost))}")
         step.run(*make, "bzImage", "modules")
         step.run(*make, f"INSTALL_MOD_PATH={directory}", "DEPMOD=/sbin/depmod", "modules_install")
 
     # A module must come from its kernel's compiler, so another compiler means another kernel.
-    inputs = " ".join([output_of("gcc", "--version"), *wanted])
-    name = f"debug-{_version(_packages())}-{cache.digest(inputs)}"
-    built = cache.entry(name, "Building the debug kernel (once; about 25 CPU-minutes)", build)
+    inputs = " ".join([output_of("gcc", "--version"), *wanted, *BUILT[name]])
+    entry = f"{name}-{_version(_packages())}-{cache.digest(inputs)}"
+    built = cache.entry(entry, f"Building the {name} kernel (once; 20 to 40 CPU-minutes)", build)
     return Kernel(
         image=built / "build/arch/x86/boot/bzImage",
         build=built / "build",

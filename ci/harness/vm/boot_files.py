@@ -26,7 +26,7 @@ class BootFiles:
         self._name = name
         self._kernel = kernels.provide(name)
         # With KASAN and GCC 16, Linux 6.12's entry for a bare image calls memcmp before KASAN is up.
-        self._boots_bare = name != "debug"
+        self._boots_bare = name not in kernels.BUILT
         self.release = self._kernel.modules.name
         key = cache.digest(f"{self._kernel.image} {USEFUL_MODULES.pattern}")
         self._directory = cache.entry(
