@@ -29,7 +29,8 @@ static int submit(void *file, const struct pager_hfi1_request *request, struct p
 	};
 	unsigned long used = 0;
 
-	return hfi1_submit_request(file, submission.iovecs, ARRAY_SIZE(submission.iovecs), &used);
+	return pager_injected(ALLOCATE) ?:
+	       hfi1_submit_request(file, submission.iovecs, ARRAY_SIZE(submission.iovecs), &used);
 }
 
 static __always_inline int add_in_place(struct user_sdma_txreq *tx, u64 address, u32 length, void *handle,
@@ -42,7 +43,8 @@ static __always_inline int add_in_place(struct user_sdma_txreq *tx, u64 address,
 static noinline int extend_and_add(struct user_sdma_txreq *tx, u64 address, u32 length, void *handle,
 				   void (*put)(void *))
 {
-	int result = ext_coal_sdma_tx_descs(tx->req->pq->dd, &tx->txreq, SDMA_MAP_NONE, NULL, NULL, 0, 0);
+	int result = pager_injected(ALLOCATE) ?:
+		     ext_coal_sdma_tx_descs(tx->req->pq->dd, &tx->txreq, SDMA_MAP_NONE, NULL, NULL, 0, 0);
 
 	if (result > 0)
 		return add_in_place(tx, address, length, handle, put);

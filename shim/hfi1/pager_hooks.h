@@ -4,6 +4,7 @@
 #define PAGER_HOOKS_H
 
 #include <pager/hfi1.h>
+#include <pager/injection.h>
 
 #include "hfi.h"
 #include "user_sdma.h"

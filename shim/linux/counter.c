@@ -3,6 +3,7 @@
 #include <linux/percpu.h>
 #include <linux/sysfs.h>
 #include <pager/counter.h>
+#include <pager/injection.h>
 
 static DEFINE_PER_CPU(u64[PAGER_MOST_COUNTERS], counts);
 static struct module_attribute files[PAGER_MOST_COUNTERS];
@@ -30,7 +31,7 @@ int pager_counters_show(const char *const *names, unsigned int count)
 		files[i].show = show_counter;
 		listed[i] = &files[i].attr;
 	}
-	return sysfs_create_group(&THIS_MODULE->mkobj.kobj, &folder);
+	return pager_injected(ALLOCATE) ?: sysfs_create_group(&THIS_MODULE->mkobj.kobj, &folder);
 }
 
 void pager_counters_hide(void)

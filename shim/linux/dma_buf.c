@@ -3,6 +3,7 @@
 #include <linux/dma-resv.h>
 #include <linux/module.h>
 #include <pager/dma_buf.h>
+#include <pager/injection.h>
 
 MODULE_IMPORT_NS(DMA_BUF);
 
@@ -62,12 +63,12 @@ u64 pager_dma_buf_importers(struct dma_buf *buffer)
 
 static struct sg_table *pin_and_map(struct dma_buf_attachment *attachment)
 {
-	int error = dma_buf_pin(attachment);
+	int error = pager_injected(PAGE) ?: dma_buf_pin(attachment);
 	struct sg_table *table;
 
 	if (error)
 		return ERR_PTR(error);
-	table = dma_buf_map_attachment(attachment, DMA_TO_DEVICE);
+	table = ERR_PTR(pager_injected(MAP)) ?: dma_buf_map_attachment(attachment, DMA_TO_DEVICE);
 	if (IS_ERR(table))
 		dma_buf_unpin(attachment);
 	return table;
@@ -75,7 +76,8 @@ static struct sg_table *pin_and_map(struct dma_buf_attachment *attachment)
 
 int pager_dma_buf_map(struct dma_buf *buffer, struct device *device, struct pager_dma_buf_mapping *mapping)
 {
-	struct dma_buf_attachment *attachment = dma_buf_dynamic_attach(buffer, device, &importer, NULL);
+	struct dma_buf_attachment *attachment = ERR_PTR(pager_injected(ALLOCATE)) ?:
+						dma_buf_dynamic_attach(buffer, device, &importer, NULL);
 	struct sg_table *table;
 
 	if (IS_ERR(attachment))

@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/pagemap.h>
 #include <pager/file.h>
+#include <pager/injection.h>
 
 void pager_file_get(struct file *file)
 {
@@ -46,7 +47,8 @@ bool pager_file_is_leased(struct file *file)
 u64 pager_file_next_hole(struct file *file, u64 page)
 {
 	/* Seeking moves the file position, and this one's belongs to the program. */
-	struct file *own = kernel_file_open(&file->f_path,
+	struct file *own = ERR_PTR(pager_injected(ALLOCATE)) ?:
+			   kernel_file_open(&file->f_path,
 					    O_RDONLY | O_LARGEFILE | O_NONBLOCK | __FMODE_NONOTIFY,
 					    file->f_cred);
 	loff_t hole;

@@ -8,6 +8,7 @@
 #include <linux/mm.h>
 #include <linux/swiotlb.h>
 #include <pager/frame.h>
+#include <pager/injection.h>
 
 u64 pager_frame_folio_end(u64 frame)
 {
@@ -97,6 +98,8 @@ bool pager_dma_is_physical(struct device *device)
 
 int pager_dma_map(struct device *device, u64 frame, u64 count, u64 *address)
 {
+	if (pager_injected(MAP))
+		return -ENOMEM;
 	*address = dma_map_page_attrs(device, pfn_to_page(frame), 0, count << PAGE_SHIFT,
 				      DMA_BIDIRECTIONAL, DMA_ATTR_SKIP_CPU_SYNC | DMA_ATTR_NO_WARN);
 	return dma_mapping_error(device, *address);

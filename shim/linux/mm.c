@@ -7,6 +7,7 @@
 #include <linux/sched/signal.h>
 #include <linux/shmem_fs.h>
 #include <linux/userfaultfd_k.h>
+#include <pager/injection.h>
 #include <pager/mm.h>
 
 struct mm_struct *pager_mm_grab_current(void)
@@ -128,7 +129,8 @@ enum pager_fault_result pager_mm_fault(struct vm_area_struct *vma, u64 page, boo
 		[PAGER_WAIT_NEVER] = FAULT_FLAG_ALLOW_RETRY | FAULT_FLAG_RETRY_NOWAIT,
 	};
 	unsigned int flags = FAULT_FLAG_REMOTE | wait_flags[wait] | (write ? FAULT_FLAG_WRITE : 0);
-	vm_fault_t result = handle_mm_fault(vma, page << PAGE_SHIFT, flags, NULL);
+	vm_fault_t result = pager_injected(PAGE) ? VM_FAULT_OOM :
+						   handle_mm_fault(vma, page << PAGE_SHIFT, flags, NULL);
 
 	if (result & VM_FAULT_COMPLETED)
 		return PAGER_FAULT_DONE_UNLOCKED;

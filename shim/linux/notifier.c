@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hmm.h>
 #include <linux/mmu_notifier.h>
+#include <pager/injection.h>
 #include <pager/notifier.h>
 
 static struct mmu_interval_notifier *interval(struct pager_notifier *notifier)
@@ -29,7 +30,8 @@ static const struct mmu_interval_notifier_ops notifier_ops = {
 
 int pager_notifier_insert(struct pager_notifier *notifier, struct mm_struct *mm, u64 first, u64 count)
 {
-	return mmu_interval_notifier_insert(interval(notifier), mm, first << PAGE_SHIFT,
+	return pager_injected(ALLOCATE) ?:
+	       mmu_interval_notifier_insert(interval(notifier), mm, first << PAGE_SHIFT,
 					    count << PAGE_SHIFT, &notifier_ops);
 }
 

@@ -5,6 +5,7 @@
 #include <linux/scatterlist.h>
 #include <linux/sched/signal.h>
 #include <linux/user_namespace.h>
+#include <pager/injection.h>
 #include <pager/pin.h>
 
 u64 pager_pin_limit(void)
@@ -40,7 +41,8 @@ void pager_pin_uncharge(struct mm_struct *mm, u64 count)
 
 int pager_pin_pages(u64 first, u32 count, struct page **pages)
 {
-	int pinned = pin_user_pages_fast(first << PAGE_SHIFT, count, FOLL_LONGTERM, pages);
+	int pinned = pager_injected(PAGE) ?:
+		     pin_user_pages_fast(first << PAGE_SHIFT, count, FOLL_LONGTERM, pages);
 
 	if (pinned == count)
 		return 0;
@@ -104,7 +106,8 @@ void pager_sg_unpin(struct pager_sg_table *table)
 
 int pager_sg_map(struct device *device, struct pager_sg_table *table)
 {
-	return dma_map_sgtable(device, (struct sg_table *)table, DMA_TO_DEVICE, DMA_ATTR_NO_WARN);
+	return pager_injected(MAP) ?:
+	       dma_map_sgtable(device, (struct sg_table *)table, DMA_TO_DEVICE, DMA_ATTR_NO_WARN);
 }
 
 void pager_sg_unmap(struct device *device, struct pager_sg_table *table)
@@ -148,6 +151,8 @@ void pager_sg_read(const struct pager_sg_table *table, struct rdma_pager_run *ru
 
 int pager_buffer_map(struct device *device, void *buffer, size_t bytes, u64 *address)
 {
+	if (pager_injected(MAP))
+		return -ENOMEM;
 	*address = dma_map_single_attrs(device, buffer, bytes, DMA_TO_DEVICE, DMA_ATTR_NO_WARN);
 	return dma_mapping_error(device, *address);
 }

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/jiffies.h>
 #include <linux/workqueue.h>
+#include <pager/injection.h>
 #include <pager/work.h>
 
 struct workqueue_struct *pager_workqueue_create(const char *name, int max_active)
 {
+	if (pager_injected(ALLOCATE))
+		return NULL;
 	return alloc_workqueue("%s", WQ_UNBOUND, max_active, name);
 }
 
 struct workqueue_struct *pager_workqueue_create_urgent(const char *name, int max_active)
 {
+	if (pager_injected(ALLOCATE))
+		return NULL;
 	return alloc_workqueue("%s", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, max_active, name);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/xarray.h>
+#include <pager/injection.h>
 #include <pager/xarray.h>
 
 void pager_xarray_init(struct pager_xarray *array)
@@ -30,11 +31,23 @@ u32 pager_xarray_extract(struct pager_xarray *array, void **entries, u32 room, u
 
 int pager_xarray_reserve(struct pager_xarray *array, unsigned long index)
 {
-	return xa_reserve((struct xarray *)array, index, GFP_KERNEL | __GFP_NOWARN);
+	return pager_injected(ALLOCATE) ?:
+	       xa_reserve((struct xarray *)array, index, GFP_KERNEL | __GFP_NOWARN);
+}
+
+/* Neither filled nor reserved, so that a store may need memory. */
+static bool is_vacant(struct pager_xarray *array, unsigned long index)
+{
+	XA_STATE(state, (struct xarray *)array, index);
+
+	guard(rcu)();
+	return !xas_load(&state);
 }
 
 int pager_xarray_store_nowait(struct pager_xarray *array, unsigned long index, void *entry)
 {
+	if (IS_ENABLED(CONFIG_FAULT_INJECTION) && is_vacant(array, index) && pager_injected(ALLOCATE))
+		return -ENOMEM;
 	return xa_err(xa_store((struct xarray *)array, index, entry, GFP_NOWAIT | __GFP_NOWARN));
 }
 

@@ -24,13 +24,14 @@ int pager_open_events(struct mlx5_ib_dev *dev, u32 entries)
 	};
 
 	dev->odp_pf_eq.irq_nb.notifier_call = forward_interrupt;
-	dev->odp_pf_eq.core = mlx5_eq_create_generic(dev->mdev, &param);
+	dev->odp_pf_eq.core = ERR_PTR(pager_injected(COMMAND)) ?: mlx5_eq_create_generic(dev->mdev, &param);
 	return PTR_ERR_OR_ZERO(dev->odp_pf_eq.core);
 }
 
 int pager_enable_events(struct mlx5_ib_dev *dev)
 {
-	return mlx5_eq_enable(dev->mdev, dev->odp_pf_eq.core, &dev->odp_pf_eq.irq_nb);
+	return pager_injected(ALLOCATE) ?:
+	       mlx5_eq_enable(dev->mdev, dev->odp_pf_eq.core, &dev->odp_pf_eq.irq_nb);
 }
 
 void pager_disable_events(struct mlx5_ib_dev *dev)
@@ -59,7 +60,8 @@ static int resume(struct mlx5_ib_dev *dev, u32 *in)
 	u32 out[MLX5_ST_SZ_DW(page_fault_resume_out)] = {};
 
 	MLX5_SET(page_fault_resume_in, in, opcode, MLX5_CMD_OP_PAGE_FAULT_RESUME);
-	return mlx5_cmd_do(dev->mdev, in, MLX5_ST_SZ_BYTES(page_fault_resume_in), out, sizeof(out));
+	return pager_injected(RESUME) ?:
+	       mlx5_cmd_do(dev->mdev, in, MLX5_ST_SZ_BYTES(page_fault_resume_in), out, sizeof(out));
 }
 
 int pager_resume_queue(struct mlx5_ib_dev *dev, u32 type, u32 token, u32 queue, bool error)

@@ -3,6 +3,7 @@
 #ifndef PAGER_SHIM_MLX5_PAGER_GLUE_H
 #define PAGER_SHIM_MLX5_PAGER_GLUE_H
 
+#include <pager/injection.h>
 #include <pager/mlx5.h>
 
 #include "mlx5_ib.h"

@@ -17,7 +17,7 @@ int pager_list_key(struct mlx5_ib_dev *dev, struct mlx5_ib_mkey *key, u32 number
 	key->key = number;
 	key->type = type;
 	init_waitqueue_head(&key->wait);
-	return mlx5r_store_odp_mkey(dev, key);
+	return pager_injected(ALLOCATE) ?: mlx5r_store_odp_mkey(dev, key);
 }
 
 void pager_unlist_key(struct mlx5_ib_dev *dev, struct mlx5_ib_mkey *key)
@@ -86,7 +86,7 @@ void pager_put_key(struct mlx5_ib_dev *dev, struct mlx5_ib_mkey *handle)
 
 struct mlx5_ib_mkey *pager_add_alias(struct mlx5_ib_dev *dev, u32 number, u32 region_number)
 {
-	struct alias *alias = kzalloc(sizeof(*alias), GFP_KERNEL_ACCOUNT);
+	struct alias *alias = pager_injected(ALLOCATE) ? NULL : kzalloc(sizeof(*alias), GFP_KERNEL_ACCOUNT);
 
 	if (!alias)
 		return NULL;

@@ -49,7 +49,8 @@ int pager_update_key(struct mlx5_ib_dev *dev, const struct pager_mlx5_key *key,
 		    (key->indirect ? MLX5_IB_UPD_XLT_INDIRECT : 0);
 
 	describe(&view, dev, key);
-	return mlx5r_umr_update_xlt(&view.mr, update->first, update->count, key->entry_shift, flags);
+	return pager_injected(UPDATE) ?:
+	       mlx5r_umr_update_xlt(&view.mr, update->first, update->count, key->entry_shift, flags);
 }
 
 int pager_rebind_key(struct mlx5_ib_dev *dev, const struct pager_mlx5_key *key)
@@ -57,7 +58,7 @@ int pager_rebind_key(struct mlx5_ib_dev *dev, const struct pager_mlx5_key *key)
 	struct umr_view view = {};
 
 	describe(&view, dev, key);
-	return mlx5r_umr_rereg_pd_access(&view.mr, &view.pd.ibpd, key->access);
+	return pager_injected(UPDATE) ?: mlx5r_umr_rereg_pd_access(&view.mr, &view.pd.ibpd, key->access);
 }
 
 int pager_revoke_key(struct mlx5_ib_dev *dev, const struct pager_mlx5_key *key)
@@ -65,7 +66,7 @@ int pager_revoke_key(struct mlx5_ib_dev *dev, const struct pager_mlx5_key *key)
 	struct umr_view view = {};
 
 	describe(&view, dev, key);
-	return mlx5r_umr_revoke_mr(&view.mr);
+	return pager_injected(UPDATE) ?: mlx5r_umr_revoke_mr(&view.mr);
 }
 
 static int access_mode(const struct pager_mlx5_key *key)
@@ -75,7 +76,8 @@ static int access_mode(const struct pager_mlx5_key *key)
 
 struct mlx5_ib_mr *pager_borrow_key(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key)
 {
-	struct mlx5_ib_mr *loan = mlx5_mr_cache_alloc(dev, key->access, access_mode(key), key->capacity);
+	struct mlx5_ib_mr *loan = ERR_PTR(pager_injected(COMMAND)) ?:
+				  mlx5_mr_cache_alloc(dev, key->access, access_mode(key), key->capacity);
 
 	if (IS_ERR(loan))
 		return NULL;
@@ -88,7 +90,7 @@ struct mlx5_ib_mr *pager_borrow_key(struct mlx5_ib_dev *dev, struct pager_mlx5_k
 int pager_return_key(struct mlx5_ib_mr *loan, u32 number)
 {
 	loan->mmkey.key = number;
-	return mlx5_ib_dereg_mr(&loan->ibmr, NULL);
+	return pager_injected(DESTROY) ?: mlx5_ib_dereg_mr(&loan->ibmr, NULL);
 }
 
 static void *start_context(u32 *in, u32 domain, int mode, u32 octowords, u32 entry_shift)
@@ -124,7 +126,7 @@ int pager_create_key(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key)
 			     (MLX5_CAP_GEN(mdev, relaxed_ordering_read_pci_enabled) &&
 			      pcie_relaxed_ordering_enabled(mdev->pdev))));
 	key->number = 0;
-	return mlx5_core_create_mkey(mdev, &key->number, in, sizeof(in));
+	return pager_injected(COMMAND) ?: mlx5_core_create_mkey(mdev, &key->number, in, sizeof(in));
 }
 
 int pager_create_null_key(struct mlx5_ib_dev *dev, u32 domain, u32 *number)
@@ -141,17 +143,17 @@ int pager_create_null_key(struct mlx5_ib_dev *dev, u32 domain, u32 *number)
 	MLX5_SET(mkc, context, rw, 1);
 	MLX5_SET(mkc, context, a, 1);
 	*number = 0;
-	return mlx5_core_create_mkey(dev->mdev, number, in, sizeof(in));
+	return pager_injected(COMMAND) ?: mlx5_core_create_mkey(dev->mdev, number, in, sizeof(in));
 }
 
 int pager_destroy_key(struct mlx5_ib_dev *dev, u32 number)
 {
-	return mlx5_core_destroy_mkey(dev->mdev, number);
+	return pager_injected(DESTROY) ?: mlx5_core_destroy_mkey(dev->mdev, number);
 }
 
 int pager_query_key(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key, void *reply, u32 bytes)
 {
-	int error = mlx5_core_query_mkey(dev->mdev, key->number, reply, bytes);
+	int error = pager_injected(COMMAND) ?: mlx5_core_query_mkey(dev->mdev, key->number, reply, bytes);
 
 	key->start = MLX5_GET64(query_mkey_out, reply, memory_key_mkey_entry.start_addr);
 	key->domain = MLX5_GET(query_mkey_out, reply, memory_key_mkey_entry.pd);

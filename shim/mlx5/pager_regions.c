@@ -16,10 +16,10 @@ static struct ib_mr *register_on_demand(struct ib_pd *pd, const struct pager_mlx
 	struct pager_mr *ours;
 	int error;
 
-	error = mlx5r_umr_resource_init(dev);
+	error = pager_injected(COMMAND) ?: mlx5r_umr_resource_init(dev);
 	if (error)
 		return ERR_PTR(error);
-	ours = kzalloc(sizeof(*ours), GFP_KERNEL);
+	ours = pager_injected(ALLOCATE) ? NULL : kzalloc(sizeof(*ours), GFP_KERNEL);
 	if (!ours)
 		return ERR_PTR(-ENOMEM);
 	error = pager_mlx5_register(pager_card_of(dev), &ours->mr, request, &result);
@@ -122,11 +122,12 @@ static int load_dmabuf(struct mlx5_ib_mr *mr, unsigned int flags)
 	int error;
 
 	dma_resv_lock(reservation, NULL);
-	error = ib_umem_dmabuf_map_pages(buffer);
+	error = pager_injected(MAP) ?: ib_umem_dmabuf_map_pages(buffer);
 	if (!error && !mlx5_umem_dmabuf_find_best_pgsz(buffer)) {
 		ib_umem_dmabuf_unmap_pages(buffer);
 		error = -EINVAL;
 	}
+	error = error ?: pager_injected(UPDATE);
 	if (!error)
 		error = mr->data_direct ? mlx5r_umr_update_data_direct_ksm_pas(mr, flags) :
 					  mlx5r_umr_update_mr_pas(mr, flags);

@@ -29,13 +29,14 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 
 	if (!(access & IB_ACCESS_ON_DEMAND))
 		return stock.reg_user_mr(pd, start, length, iova, access, udata);
-	umem = kzalloc(sizeof(*umem), GFP_KERNEL_ACCOUNT);
+	umem = pager_injected(ALLOCATE) ? NULL : kzalloc(sizeof(*umem), GFP_KERNEL_ACCOUNT);
 	if (!umem)
 		return ERR_PTR(-ENOMEM);
 	err = pager_rxe_register(adapter_of(pd->device), start, length, iova, access, &umem->region);
 	if (err)
 		return ERR_PTR(err);
-	mr = stock.reg_user_mr(pd, start, length, iova, access & ~IB_ACCESS_HUGETLB, udata);
+	mr = ERR_PTR(pager_injected(ALLOCATE)) ?:
+	     stock.reg_user_mr(pd, start, length, iova, access & ~IB_ACCESS_HUGETLB, udata);
 	if (IS_ERR(mr)) {
 		pager_rxe_deregister(umem->region);
 		return mr;
@@ -105,7 +106,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	qp->gate = pager_rxe_open_gate(adapter_of(ibqp->device), &qp->stock);
 	if (!qp->gate)
 		return -ENOMEM;
-	err = stock.create_qp(ibqp, init, udata);
+	err = pager_injected(ALLOCATE) ?: stock.create_qp(ibqp, init, udata);
 	if (err)
 		pager_rxe_put_gate(qp->gate);
 	return err;
@@ -164,5 +165,5 @@ int __wrap_ib_register_device(struct ib_device *dev, const char *name, struct de
 	dev->ops.reg_user_mr = reg_user_mr;
 	dev->ops.rereg_user_mr = rereg_user_mr;
 	dev->ops.size_ib_qp = sizeof(struct pager_qp);
-	return __real_ib_register_device(dev, name, dma_device);
+	return pager_injected(ALLOCATE) ?: __real_ib_register_device(dev, name, dma_device);
 }

@@ -6,6 +6,7 @@
 #include "rxe.h"
 #include "rxe_queue.h"
 
+#include <pager/injection.h>
 #include <pager/rxe.h>
 
 /* The core allocates this where it would allocate a struct rxe_qp. */
