@@ -3,6 +3,7 @@
 #   make            the modules, for Debian's Linux 6.12 or for the tree given as KDIR
 #   make demo       the same verbs work on the stock driver and on rdma_pager, side by side
 #   make test       a sample of every setting; `make test-full` runs every combination
+#   make fuzz       the parsers under libFuzzer, for FUZZ_SECONDS each; FUZZERS="..." picks some
 #   make lint       every linter, on everything or on FILES="..."
 #
 # docs/testing.md has the rest.
@@ -18,7 +19,7 @@ KDIR ?= $(eval KDIR := $(call provided,kernel-build 6.12))$(KDIR)
 KSRC ?= $(eval KSRC := $(call provided,kernel-source))$(KSRC)
 MODULE_DIR ?= build/modules/6.12
 
-include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk)
+include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk)
 
 setup:
 	@ci/install-packages base

@@ -21,6 +21,7 @@ FREESTANDING_FLAGS = (
     "-std=c++20 -ffreestanding -fno-exceptions -fno-rtti -Wall -Wextra "
     f"-Iinclude -Ikmod -I. -isystem build/modules/{kernels.SERIES}/tree"
 )
+FUZZERS = Path("ci/fuzz")
 WORK = BUILD / "lint"
 
 
@@ -67,10 +68,13 @@ def _clang_tidy(files: list[Path]) -> Iterator[Check]:
     commands = {
         file: f"c++ {FREESTANDING_FLAGS} -c {file}" for file in sources if file.parts[0] in FREESTANDING
     }
-    if commands:
+    fuzzers = [file for file in sources if file.is_relative_to(FUZZERS)]
+    if commands or fuzzers:
         build.make_modules(kernels.SERIES)  # For the headers that kbuild generates.
-    if len(commands) < len(sources):
+    if len(commands) + len(fuzzers) < len(sources):
         commands |= _hosted_compile_commands()
+    if fuzzers:
+        commands = _planned_commands("clang++", ["fuzzers"]) | commands
     WORK.mkdir(parents=True, exist_ok=True)
     database = [{"directory": str(CHECKOUT), "file": str(f), "command": line} for f, line in commands.items()]
     (WORK / "compile_commands.json").write_text(json.dumps(database, indent=1))
@@ -84,16 +88,20 @@ def _hosted_compile_commands() -> dict[Path, str]:
     targets = ["devices", "programs", *sorted(extra)]
     for target in targets:
         build.make(target)  # For the headers that the build generates.
-    commands: dict[Path, str] = {}
     # Left to itself, clang reads the C++ library of the system's older GCC.
     library = f"--gcc-install-dir={Path(output_of('g++', '-print-libgcc-file-name')).parent}"
+    return _planned_commands("g++ ", targets, library)
+
+
+def _planned_commands(compiler: str, targets: list[str], *more_flags: str) -> dict[Path, str]:
+    commands: dict[Path, str] = {}
     plan = output_of("make", "-C", CHECKOUT, "--dry-run", "--always-make", *targets)
     for line in plan.replace("\\\n", " ").splitlines():
-        if line.startswith("g++ "):
+        if line.startswith(compiler):
             words = shlex.split(line)
             flags = [word for word in words if not word.endswith(".cpp")]
             commands |= {
-                Path(word): shlex.join([*flags, library, word]) for word in words if word.endswith(".cpp")
+                Path(word): shlex.join([*flags, *more_flags, word]) for word in words if word.endswith(".cpp")
             }
     return commands
 
@@ -152,7 +160,9 @@ def _mypy(files: list[Path]) -> Iterator[Check]:
         by_directory.setdefault(script.parent, []).append(script)
     for directory, scripts in by_directory.items():
         # As Python does, look for imports beside a script, but not beside a module of a package.
-        search = "" if (CHECKOUT / directory / "__init__.py").exists() else directory
+        search = "" if (CHECKOUT / directory / "__init__.py").exists() else str(directory)
+        if directory == FUZZERS:
+            search += ":ci"  # Its script puts the harness on the path.
         yield Check(
             f"mypy {directory}",
             ["env", f"MYPYPATH={search}", *mypy, f"--cache-dir={WORK}/mypy/{directory}", *scripts],
