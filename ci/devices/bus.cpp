@@ -18,13 +18,18 @@ bool Bus::read(std::uint64_t address, std::span<std::uint8_t> into, std::string_
         return true;
     }
     std::ranges::fill(into, 0);
-    breach("DMA read of " + place(what, address) + ", which is unmapped");
+    if (memory_.masters_bus()) {
+        breach("DMA read of " + place(what, address) + ", which is unmapped");
+    }
     return false;
 }
 
 bool Bus::write(std::uint64_t address, std::span<const std::uint8_t> from, std::string_view what) {
     if (memory_.dma_write(address, from)) {
         return true;
+    }
+    if (!memory_.masters_bus()) {
+        return false;
     }
     const bool read_only =
         memory_.dma_allowed(address, Direction::kRead) && !memory_.dma_allowed(address, Direction::kWrite);
@@ -33,7 +38,7 @@ bool Bus::write(std::uint64_t address, std::span<const std::uint8_t> from, std::
 }
 
 void Bus::expect_mapped(std::uint64_t address, std::string_view what) {
-    if (!memory_.dma_allowed(address, Direction::kRead)) {
+    if (!memory_.dma_allowed(address, Direction::kRead) && memory_.masters_bus()) {
         breach(place(what, address) + " was unmapped while the card could still use it");
     }
 }

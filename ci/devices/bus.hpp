@@ -12,7 +12,8 @@
 namespace devices {
 
 // A card goes only where its driver has sent it, so a DMA that the machine refuses is the driver's breach.
-// `what` names the memory in the report.
+// `what` names the memory in the report. A function that does not master the bus starts no DMA, so there each
+// one fails with no breach.
 class Bus {
 public:
     Bus(Host& host, std::uint64_t& breach_counter) : Bus(host, host, breach_counter) {}

@@ -29,6 +29,10 @@ public:
     virtual Panel& panel() = 0;
     // A guest program has changed a setting.
     virtual void settings_changed() = 0;
+    // Asked after each change of a setting; see kPluggedSetting. A card is reset as it is pulled out, and
+    // gets no access while it is out. Its configuration space and BAR then read as all ones, and its probe
+    // stays.
+    [[nodiscard]] virtual bool plugged_in() const { return true; }
 };
 
 // Makes a card from the text of its `settings` property. `index` counts the machine's cards of this type

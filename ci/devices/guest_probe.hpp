@@ -57,7 +57,8 @@ public:
         std::uint64_t before_;
     };
 
-    // rdma_device is the card's name in /sys/class/infiniband, such as mlx5_0.
+    // rdma_device is the card's name in /sys/class/infiniband, such as mlx5_0. A card that has no driver
+    // can be named by its PCI address. The probe outlasts the card's driver, and the card.
     explicit GuestProbe(const std::string& rdma_device) : registers_(map(path_of(rdma_device))) {}
 
     [[nodiscard]] std::uint64_t read(Counter counter) const { return at(kProbeCounters, counter); }
@@ -87,7 +88,10 @@ private:
     };
 
     static std::string path_of(const std::string& rdma_device) {
-        std::string function = std::filesystem::canonical("/sys/class/infiniband/" + rdma_device + "/device");
+        std::string function = "/sys/bus/pci/devices/" + rdma_device;
+        if (!rdma_device.contains(':')) {
+            function = std::filesystem::canonical("/sys/class/infiniband/" + rdma_device + "/device");
+        }
         function.back() = '1';
         return function + "/resource0";
     }

@@ -24,6 +24,8 @@ public:
     [[nodiscard]] virtual bool dma_write(std::uint64_t address, std::span<const std::uint8_t> from) = 0;
     // Whether a DMA to this address would reach memory. Moves nothing.
     [[nodiscard]] virtual bool dma_allowed(std::uint64_t address, Direction direction) = 0;
+    // Whether the function may start a DMA at all: it is plugged in, and Bus Master Enable is set.
+    [[nodiscard]] virtual bool masters_bus() = 0;
 };
 
 class Host : public Memory {

@@ -38,6 +38,12 @@ public:
     std::uint64_t& operator[](Counter counter) { return counters_[std::to_underlying(counter)]; }
     std::uint64_t operator[](Setting setting) const { return settings_[std::to_underlying(setting)]; }
 
+    // For a setting that the card changes too, such as a failure that a reset ends.
+    template <typename Choice>
+    void set(Setting setting, Choice choice) {
+        settings_[std::to_underlying(setting)] = static_cast<std::uint64_t>(choice);
+    }
+
     template <typename Choice>
     [[nodiscard]] bool is(Setting setting, Choice choice) const {
         return (*this)[setting] == static_cast<std::uint64_t>(choice);

@@ -33,4 +33,7 @@ struct SettingSpec {
 enum class Costs : std::uint8_t { kPublished, kFree };
 inline constexpr SettingSpec kCostsSetting{.name = "costs", .max = 1, .choices = "published|free"};
 
+// For a model whose Card::plugged_in() follows it. No hotplug event tells the guest of a change.
+inline constexpr SettingSpec kPluggedSetting{.name = "plugged", .initial = 1, .max = 1};
+
 }  // namespace devices

@@ -53,7 +53,10 @@ struct Endpoint {
 inline std::optional<Endpoint> find_endpoint(const Fabric& fabric, std::uint16_t lid,
                                              std::uint32_t queue_pair) {
     const auto card = fabric.find(lid);
-    QueuePair* pair = card == fabric.end() ? nullptr : card->second->queue_pairs.find(queue_pair);
+    if (card == fabric.end() || !card->second->board.host.masters_bus()) {
+        return std::nullopt;
+    }
+    QueuePair* pair = card->second->queue_pairs.find(queue_pair);
     return pair == nullptr ? std::nullopt : std::optional<Endpoint>({*card->second, *pair});
 }
 

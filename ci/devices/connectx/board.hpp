@@ -25,6 +25,10 @@ struct Board {
         return panel.is(Setting::kGeneration, Generation::kConnectIb);
     }
 
+    [[nodiscard]] bool is_deaf() const {
+        return panel.is(Setting::kHealth, Health::kDeaf) || panel.is(Setting::kHealth, Health::kFatal);
+    }
+
     Host& host;
     PanelOf<Counter, Setting> panel;
     Bus bus;
@@ -32,10 +36,10 @@ struct Board {
     Agenda agenda;
 };
 
-// Keeps work back for as long as a hold-* setting is on.
+// Keeps work back for as long as the card is deaf, or a hold-* setting is on.
 class Gate {
 public:
-    Gate(Board& board, Setting hold) : board_(board), hold_(hold) {}
+    explicit Gate(Board& board, std::optional<Setting> hold = {}) : board_(board), hold_(hold) {}
 
     void pass(Agenda::Task task) {
         waiting_.push_back(std::move(task));
@@ -43,7 +47,7 @@ public:
     }
 
     void settings_changed() {
-        if (board_.panel[hold_] == 0) {
+        if (!board_.is_deaf() && (!hold_ || board_.panel[*hold_] == 0)) {
             for (const Agenda::Task& task : std::exchange(waiting_, {})) {
                 task();
             }
@@ -52,7 +56,7 @@ public:
 
 private:
     Board& board_;
-    Setting hold_;
+    std::optional<Setting> hold_;
     std::vector<Agenda::Task> waiting_;
 };
 

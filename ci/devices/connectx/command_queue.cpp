@@ -58,13 +58,17 @@ void CommandQueue::start(unsigned slot) {
 
     if (Command{call.input, {}}.opcode() != MLX5_CMD_OP_PAGE_FAULT_RESUME) {
         ++board.panel[Counter::kCommands];
-        board.agenda.after(costs::command(board), [this, call = std::move(call)] { finish(call); });
-        return;
+        finish_after(costs::command(board), held_commands_, Counter::kCommandsHeld, std::move(call));
+    } else {
+        finish_after(costs::resume(board), held_resumes_, Counter::kResumesHeld, std::move(call));
     }
-    board.agenda.after(costs::resume(board), [this, call = std::move(call)] {
-        ++card_.board.panel[Counter::kResumesHeld];
-        held_resumes_.pass([this, call] {
-            --card_.board.panel[Counter::kResumesHeld];
+}
+
+void CommandQueue::finish_after(Time cost, Gate& gate, Counter held, Call call) {
+    card_.board.agenda.after(cost, [this, &gate, held, call = std::move(call)] mutable {
+        ++card_.board.panel[held];
+        gate.pass([this, held, call = std::move(call)] {
+            --card_.board.panel[held];
             finish(call);
         });
     });

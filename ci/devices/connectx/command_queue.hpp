@@ -18,7 +18,10 @@ public:
     explicit CommandQueue(Adapter& card) : card_(card), firmware_(card) {}
 
     void doorbell(std::uint32_t slots);
-    void settings_changed() { held_resumes_.settings_changed(); }
+    void settings_changed() {
+        held_commands_.settings_changed();
+        held_resumes_.settings_changed();
+    }
 
     std::uint64_t address = 0;
 
@@ -31,12 +34,14 @@ private:
     };
 
     void start(unsigned slot);
+    void finish_after(Time cost, Gate& gate, Counter held, Call call);
     void finish(const Call& call);
     template <typename Visit>
     void for_each_mailbox(std::uint64_t first, MutableView message, Visit visit);
 
     Adapter& card_;
     Firmware firmware_;
+    Gate held_commands_{card_.board};
     Gate held_resumes_{card_.board, Setting::kHoldResumes};
 };
 

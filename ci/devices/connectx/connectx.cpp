@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "data_direct.hpp"
+#include "ifc.hpp"
 #include "registers.hpp"
 #include "requester.hpp"
 
@@ -14,6 +15,9 @@ namespace {
 constexpr std::uint32_t kFirmwareMajor = 16;
 constexpr std::uint32_t kFirmwareMinor = 35;
 constexpr std::uint32_t kCommandInterface = 5;
+constexpr std::uint32_t kDriverMayReset = 1U << 30;
+constexpr std::uint32_t kResetWanted = 1U << 31;
+constexpr std::uint32_t kInternalError = MLX5_INITIAL_SEG_HEALTH_SYNDROME_FW_INTERNAL_ERR << 16;
 
 // Between the CPU's view of an access and the card's.
 std::uint64_t swap_bytes(std::uint64_t value, unsigned size) {
@@ -41,14 +45,26 @@ void ConnectX::reset() {
     state_.reset();
     state_ = std::make_unique<State>(board_, fabric_, lid_);
     for (const Counter level :
-         {Counter::kFaultsPending, Counter::kResumesHeld, Counter::kUpdatesHeld, Counter::kKeysLive,
-          Counter::kKeysEnabled, Counter::kPagesMapped, Counter::kQueuePairsLive}) {
+         {Counter::kFaultsPending, Counter::kResumesHeld, Counter::kUpdatesHeld, Counter::kCommandsHeld,
+          Counter::kKeysLive, Counter::kKeysEnabled, Counter::kPagesMapped, Counter::kQueuePairsLive}) {
         board_.panel[level] = 0;
+    }
+    ++board_.panel[Counter::kResets];
+    board_.panel.set(Setting::kHealth, Health::kReset);
+}
+
+// All that a card does begins or ends with a DMA, so it stands still while it may start none.
+void ConnectX::run(const Agenda::Task& first) {
+    if (board_.host.masters_bus()) {
+        board_.agenda.run(first);
     }
 }
 
 void ConnectX::settings_changed() {
-    board_.agenda.run([this] {
+    if (board_.panel.is(Setting::kHealth, Health::kReset) && state_->commands.address != 0) {
+        reset();
+    }
+    run([this] {
         state_->adapter.events.settings_changed();
         state_->adapter.faults.settings_changed();
         state_->adapter.held_updates.settings_changed();
@@ -57,37 +73,48 @@ void ConnectX::settings_changed() {
 }
 
 std::uint64_t ConnectX::read(std::uint64_t offset, unsigned size) {
-    return size == sizeof(std::uint32_t) ? swap_bytes(read_register(offset), size) : 0;
+    const std::uint64_t byte = offset % sizeof(std::uint32_t);
+    const std::uint32_t word = std::byteswap(read_register(offset - byte));
+    return size <= sizeof(word) ? word >> byte * 8 & ((std::uint64_t{1} << size * 8) - 1) : 0;
 }
 
 // Zero elsewhere says that the firmware is ready and healthy.
 std::uint32_t ConnectX::read_register(std::uint64_t offset) {
+    const bool fatal = board_.panel.is(Setting::kHealth, Health::kFatal);
+    const std::uint32_t interface = board_.panel.is(Setting::kHealth, Health::kReset)
+                                        ? MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED
+                                        : MLX5_INITIAL_SEG_NIC_INTERFACE_FULL_DRIVER;
     switch (offset) {
     case registers::kFirmwareRevision:
         return kFirmwareMinor << 16 | kFirmwareMajor;
     case registers::kInterfaceRevision:
         return kCommandInterface << 16;
     case registers::kCommandQueueLow:
-        return CommandQueue::kLogSlots << 4 | CommandQueue::kLogSlotSize;
+        return interface << registers::kInterfaceShift | CommandQueue::kLogSlots << 4 |
+               CommandQueue::kLogSlotSize;
+    case registers::kInitializing:
+        return kDriverMayReset;
+    case registers::kHealthSeverity:
+        return fatal ? kResetWanted : 0;
+    case registers::kHealthSyndrome:
+        return fatal ? kInternalError : 0;
     case registers::kTimerHigh:
         return board_.host.now().count() >> 32;
     case registers::kTimerLow:
         return board_.host.now().count();
     case registers::kHealthCounter:
-        return ++heartbeat_;
+        return board_.is_deaf() ? heartbeat_ : ++heartbeat_;
     default:
         return 0;
     }
 }
 
 void ConnectX::write(std::uint64_t offset, std::uint64_t value, unsigned size) {
-    board_.agenda.run([&] {
-        if (offset / kPageSize < registers::kFirstDoorbellPage) {
-            write_register(offset, swap_bytes(value, size));
-        } else {
-            ring_doorbell(offset % kPageSize, swap_bytes(value, size));
-        }
-    });
+    if (offset / kPageSize < registers::kFirstDoorbellPage) {
+        write_register(offset, swap_bytes(value, size));
+    } else {
+        run([&] { ring_doorbell(offset % kPageSize, swap_bytes(value, size)); });
+    }
 }
 
 void ConnectX::write_register(std::uint64_t offset, std::uint32_t value) {
@@ -95,9 +122,21 @@ void ConnectX::write_register(std::uint64_t offset, std::uint32_t value) {
     if (offset == registers::kCommandQueueHigh) {
         commands.address = std::uint64_t{value} << 32;
     } else if (offset == registers::kCommandQueueLow) {
-        commands.address = commands.address >> 32 << 32 | value / kPageSize * kPageSize;
+        choose_interface(value);
     } else if (offset == registers::kCommandDoorbell) {
-        commands.doorbell(value);
+        run([&] { commands.doorbell(value); });
+    }
+}
+
+void ConnectX::choose_interface(std::uint32_t value) {
+    if ((value >> registers::kInterfaceShift & registers::kInterfaceMask) ==
+        MLX5_INITIAL_SEG_NIC_INTERFACE_SW_RESET) {
+        return reset();
+    }
+    std::uint64_t& address = state_->commands.address;
+    address = address >> 32 << 32 | value / kPageSize * kPageSize;
+    if (board_.panel.is(Setting::kHealth, Health::kReset)) {
+        board_.panel.set(Setting::kHealth, Health::kWell);
     }
 }
 

@@ -18,10 +18,11 @@ public:
 
     std::uint64_t read(std::uint64_t offset, unsigned size) override;
     void write(std::uint64_t offset, std::uint64_t value, unsigned size) override;
-    void wake() override { board_.agenda.run(); }
+    void wake() override { run(); }
     void reset() override;
     Panel& panel() override { return board_.panel; }
     void settings_changed() override;
+    [[nodiscard]] bool plugged_in() const override { return board_.panel[Setting::kPlugged] != 0; }
 
 private:
     // All that a reset wipes.
@@ -32,8 +33,10 @@ private:
         CommandQueue commands{adapter};
     };
 
+    void run(const Agenda::Task& first = {});
     std::uint32_t read_register(std::uint64_t offset);
     void write_register(std::uint64_t offset, std::uint32_t value);
+    void choose_interface(std::uint32_t value);
     void ring_doorbell(std::uint64_t offset, std::uint64_t value);
 
     Board board_;

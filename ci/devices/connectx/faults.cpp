@@ -181,7 +181,8 @@ void Faults::watch() {
 // Time during which a test holds the driver up does not count, and each period of neglect is told once.
 void Faults::check_for_neglect() {
     const auto& panel = board_.panel;
-    const bool held_up = panel[Setting::kHoldResumes] != 0 || panel[Setting::kHoldUpdates] != 0;
+    const bool held_up =
+        board_.is_deaf() || panel[Setting::kHoldResumes] != 0 || panel[Setting::kHoldUpdates] != 0;
     const std::chrono::milliseconds timeout(panel[Setting::kFaultTimeoutMs]);
     for (auto& [token, pending] : unanswered_) {
         if (pending.dropped || !pending.reported_at) {

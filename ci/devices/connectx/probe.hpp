@@ -35,6 +35,8 @@ enum class Counter : std::uint8_t {
     kKeyUpdates,           // UMRs that carried no entries: revoke, invalidate, a change of PD or access.
     kUpdatesHeld,          // Now: UMRs that wait for hold-updates to end.
     kCommands,             // Firmware commands, but for resumes.
+    kCommandsHeld,         // Now: those that wait for a deaf card.
+    kResets,               // Of every kind, and each time that the card is pulled out or put back.
     kKeysCreated,          // CREATE_MKEY commands that succeeded.
     kKeysLive,             // Now: keys that exist, the driver's cache of free ones included.
     kKeysEnabled,          // Now: keys that are not free.
@@ -70,6 +72,8 @@ inline constexpr auto kCounterNames = std::to_array<std::string_view>({
     "key-updates",
     "updates-held",
     "commands",
+    "commands-held",
+    "resets",
     "keys-created",
     "keys-live",
     "keys-enabled",
@@ -90,6 +94,15 @@ static_assert(kCounterNames.size() == static_cast<std::size_t>(Counter::kCount))
 enum class Scheme : std::uint8_t { kTransport, kMemory };
 enum class Generation : std::uint8_t { kConnectX, kConnectIb };
 
+// A card that is deaf or fatal completes no command or UMR and reports no fault, but goes on moving data
+// through the entries that it has.
+enum class Health : std::uint8_t {
+    kWell,
+    kDeaf,   // Its heartbeat has stopped too.
+    kFatal,  // Deaf, and its health buffer reports an error and asks for a reset.
+    kReset,  // It has forgotten everything. Every reset ends here, and a new command queue makes it well.
+};
+
 enum class Setting : std::uint8_t {
     kScheme,            // A Scheme. Fixed at boot.
     kGeneration,        // A Generation. Fixed at boot.
@@ -106,6 +119,8 @@ enum class Setting : std::uint8_t {
     kHoldFaults,        // 1: faults are raised, but their events wait in the card.
     kHoldResumes,       // 1: resume commands do not complete, so the driver's handlers stay in flight.
     kHoldUpdates,       // 1: UMRs neither take effect nor complete.
+    kHealth,            // A Health.
+    kPlugged,           // 0: the card is out of its slot.
     kCount,
 };
 
@@ -125,6 +140,8 @@ inline constexpr auto kSettingSpecs = std::to_array<SettingSpec>({
     {.name = "hold-faults", .max = 1},
     {.name = "hold-resumes", .max = 1},
     {.name = "hold-updates", .max = 1},
+    {.name = "health", .max = 3, .choices = "well|deaf|fatal|reset"},
+    kPluggedSetting,
 });
 static_assert(kSettingSpecs.size() == static_cast<std::size_t>(Setting::kCount));
 

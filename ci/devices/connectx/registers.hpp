@@ -13,9 +13,16 @@ inline constexpr std::uint64_t kInterfaceRevision = 0x4;
 inline constexpr std::uint64_t kCommandQueueHigh = 0x10;
 inline constexpr std::uint64_t kCommandQueueLow = 0x14;
 inline constexpr std::uint64_t kCommandDoorbell = 0x18;
+inline constexpr std::uint64_t kInitializing = 0x1fc;
+inline constexpr std::uint64_t kHealthSeverity = 0x238;
+inline constexpr std::uint64_t kHealthSyndrome = 0x23c;
 inline constexpr std::uint64_t kTimerHigh = 0x1000;
 inline constexpr std::uint64_t kTimerLow = 0x1004;
 inline constexpr std::uint64_t kHealthCounter = 0x1010;
+
+// kCommandQueueLow also holds the state of the interface.
+inline constexpr unsigned kInterfaceShift = 8;
+inline constexpr std::uint32_t kInterfaceMask = 7;
 
 inline constexpr std::uint32_t kMsixTable = 0x4000;
 inline constexpr std::uint32_t kMsixPending = 0x5000;

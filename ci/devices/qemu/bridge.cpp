@@ -37,6 +37,7 @@ public:
     bool dma_allowed(std::uint64_t address, devices::Direction direction) override {
         return qemu_dma_allowed(function_, address, direction == devices::Direction::kWrite);
     }
+    bool masters_bus() override { return qemu_masters_bus(function_); }
 
 private:
     PCIDevice* function_;
@@ -52,6 +53,7 @@ public:
         return dma_function_.emplace(
             qemu_card_add_dma_function(device_, device_id, product_data.data(), product_data.size()));
     }
+    void set_plugged(bool plugged) { qemu_card_set_plugged(device_, plugged); }
     void interrupt(unsigned msix_vector) override { qemu_card_interrupt(device_, msix_vector); }
     devices::Time now() override { return devices::Time(qemu_card_now()); }
     void wake_at(devices::Time when) override { qemu_card_wake_at(device_, when.count()); }
@@ -113,6 +115,7 @@ std::uint64_t model_probe_read(Model* model, std::uint64_t offset) {
 
 void model_probe_write(Model* model, std::uint64_t offset, std::uint64_t value) {
     if (model->card->panel().write_register(offset, value)) {
+        model->host.set_plugged(model->card->plugged_in());
         model->card->settings_changed();
     }
 }

@@ -35,6 +35,8 @@ struct PCIDevice *qemu_card_add_dma_function(struct QemuCard *card, uint16_t dev
 bool qemu_dma_read(struct PCIDevice *function, uint64_t address, void *into, size_t size);
 bool qemu_dma_write(struct PCIDevice *function, uint64_t address, const void *from, size_t size);
 bool qemu_dma_allowed(struct PCIDevice *function, uint64_t address, bool write);
+bool qemu_masters_bus(struct PCIDevice *function);
+void qemu_card_set_plugged(struct QemuCard *card, bool plugged);
 void qemu_card_interrupt(struct QemuCard *card, unsigned int vector);
 int64_t qemu_card_now(void);
 void qemu_card_wake_at(struct QemuCard *card, int64_t when);

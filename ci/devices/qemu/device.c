@@ -30,6 +30,7 @@ struct QemuCard {
 	MemoryRegion bar;
 	QEMUTimer *timer;
 	char *settings;
+	bool unplugged;
 	struct Model *model;
 };
 
@@ -75,6 +76,26 @@ bool qemu_dma_allowed(struct PCIDevice *function, uint64_t address, bool write)
 {
 	return address_space_access_valid(pci_get_address_space(function), address, 1, write,
 					  memory_only);
+}
+
+bool qemu_masters_bus(struct PCIDevice *function)
+{
+	return function->bus_master_enable_region.enabled;
+}
+
+/* The BAR stays where it was, since QEMU would answer zeros for an address that nothing claims. */
+void qemu_card_set_plugged(struct QemuCard *card, bool plugged)
+{
+	if (card->unplugged != plugged)
+		return;
+	card->unplugged = !plugged;
+	memory_region_set_enabled(&card->pci.msix_table_mmio, plugged);
+	if (plugged) {
+		pci_device_reset(&card->pci);
+	} else {
+		memory_region_set_enabled(&card->pci.bus_master_enable_region, false);
+		model_reset(card->model);
+	}
 }
 
 void qemu_card_interrupt(struct QemuCard *card, unsigned int vector)
@@ -180,12 +201,17 @@ struct PCIDevice *qemu_card_add_dma_function(struct QemuCard *card, uint16_t dev
 
 static uint64_t card_read(void *opaque, hwaddr offset, unsigned int size)
 {
-	return model_read(((struct QemuCard *)opaque)->model, offset, size);
+	struct QemuCard *card = opaque;
+
+	return card->unplugged ? MAKE_64BIT_MASK(0, size * 8) : model_read(card->model, offset, size);
 }
 
 static void card_write(void *opaque, hwaddr offset, uint64_t value, unsigned int size)
 {
-	model_write(((struct QemuCard *)opaque)->model, offset, value, size);
+	struct QemuCard *card = opaque;
+
+	if (!card->unplugged)
+		model_write(card->model, offset, value, size);
 }
 
 static const MemoryRegionOps card_ops = {
@@ -206,8 +232,17 @@ static void card_reset(DeviceState *device)
 	model_reset(((struct QemuCard *)device)->model);
 }
 
+static uint32_t card_read_config(PCIDevice *pci, uint32_t address, int size)
+{
+	if (((struct QemuCard *)pci)->unplugged)
+		return MAKE_64BIT_MASK(0, size * 8);
+	return pci_default_read_config(pci, address, size);
+}
+
 static void card_write_config(PCIDevice *pci, uint32_t address, uint32_t value, int size)
 {
+	if (((struct QemuCard *)pci)->unplugged)
+		return;
 	pci_default_write_config(pci, address, value, size);
 	pcie_cap_flr_write_config(pci, address, value, size);
 }
@@ -260,6 +295,7 @@ static void card_class_init(ObjectClass *class, void *data)
 
 	((struct QemuCardClass *)class)->identity = identity;
 	pci->realize = card_realize;
+	pci->config_read = card_read_config;
 	pci->config_write = card_write_config;
 	pci->vendor_id = identity->vendor_id;
 	pci->device_id = identity->device_id;

@@ -37,10 +37,11 @@ public:
     }
 
     bool dma_allowed(std::uint64_t address, Direction direction) override {
-        return address < kMemorySize && !unmapped_.contains(address / kPage) &&
+        return bus_master && address < kMemorySize && !unmapped_.contains(address / kPage) &&
                (direction == Direction::kRead || !read_only_.contains(address / kPage));
     }
 
+    bool masters_bus() override { return bus_master; }
     Memory& add_dma_function(std::uint16_t, std::span<const std::uint8_t>) override { return *this; }
     void interrupt(unsigned msix_vector) override { interrupts.push_back(msix_vector); }
     Time now() override { return now_; }
@@ -77,6 +78,7 @@ public:
         run_until(card, duration, [] { return false; });
     }
 
+    bool bus_master = true;
     std::vector<unsigned> interrupts;
     std::vector<std::string> breaches;
 
