@@ -4,8 +4,9 @@
 hfi1_objects = $(patsubst ci/%.cpp,build/%.o,$(wildcard $1))
 HFI1_SUPPORT := $(call hfi1_objects,ci/hfi1/support/*.cpp)
 HFI1_TESTS := $(call hfi1_objects,ci/hfi1/tests/*.cpp)
-HFI1_MAINS := $(call hfi1_objects,ci/hfi1/*.cpp)
-HFI1_PROGRAMS := $(addprefix build/bin/hfi1-,bench bring-up psm2-exchange tests)
+HFI1_STRESS := $(call hfi1_objects,ci/hfi1/stress/*.cpp)
+HFI1_MAINS := $(call hfi1_objects,ci/hfi1/*.cpp) $(HFI1_STRESS)
+HFI1_PROGRAMS := $(addprefix build/bin/hfi1-,bench bring-up psm2-exchange stress tests)
 
 programs: $(HFI1_PROGRAMS)
 
@@ -19,6 +20,8 @@ build/bin/hfi1-bench: build/hfi1/bench.o $(HFI1_SUPPORT)
 build/bin/hfi1-bring-up: build/hfi1/bring_up.o
 build/bin/hfi1-psm2-exchange: build/hfi1/psm2_exchange.o
 build/bin/hfi1-psm2-exchange: HFI1_LDLIBS := -lpsm2
+build/bin/hfi1-stress: $(HFI1_STRESS) $(HFI1_SUPPORT)
+build/bin/hfi1-stress: HFI1_LDLIBS := -lgflags
 build/bin/hfi1-tests: $(HFI1_TESTS) $(HFI1_SUPPORT)
 build/bin/hfi1-tests: HFI1_LDLIBS := -lgtest_main -lgtest
 $(HFI1_PROGRAMS): build/verbs/libsupport.a

@@ -44,11 +44,10 @@ Context::Window Context::map(uint64_t token, size_t size, int protection) const 
     return {static_cast<std::byte*>(start), Unmap{size}};
 }
 
-EncodedRequest Context::encode(const Request& request) {
+EncodedRequest Context::encode(const Request& request, std::optional<uint16_t> slot) {
     const uint32_t message = messages_++;
     const auto queue_pair = static_cast<uint32_t>(bth::kPrefix.with(base_.bthqp) | info_.ctxt);
-    return {request,
-            {queue_pair, base_.jkey, static_cast<uint16_t>(message % info_.sdma_ring_size), message}};
+    return {request, {queue_pair, base_.jkey, slot.value_or(message % info_.sdma_ring_size), message}};
 }
 
 int Context::submit(const EncodedRequest& request) const {

@@ -25,8 +25,8 @@ public:
     [[nodiscard]] int descriptor() const { return file_.descriptor(); }
     [[nodiscard]] uint64_t capabilities() const { return info_.runtime_flags; }
 
-    // Gives the request the next slot and message number.
-    [[nodiscard]] EncodedRequest encode(const Request& request);
+    // Gives the request the next message number and, unless one is named, the next slot.
+    [[nodiscard]] EncodedRequest encode(const Request& request, std::optional<uint16_t> slot = {});
     // Each of these returns zero or an error number.
     [[nodiscard]] int submit(const EncodedRequest& request) const;
     [[nodiscard]] int wait(const EncodedRequest& request) const;

@@ -44,6 +44,10 @@ uint64_t charged_pages() {
     return number_after("VmPin:", verbs::read_text("/proc/self/status")) * verbs::kKiB / verbs::kPage;
 }
 
+uint64_t vm_statistic(const std::string& name) {
+    return number_after("\n" + name + " ", verbs::read_text("/proc/vmstat"));
+}
+
 uint64_t system_pins() {
     verbs::write_text("/proc/sys/vm/stat_refresh", "1");
     const std::string text = verbs::read_text("/proc/vmstat");

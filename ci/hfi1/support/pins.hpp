@@ -12,6 +12,8 @@ namespace hfi1 {
 
 // VmPin: the pages that drivers have charged to this process.
 [[nodiscard]] uint64_t charged_pages();
+// A line of /proc/vmstat.
+[[nodiscard]] uint64_t vm_statistic(const std::string& name);
 // The pins that the whole system holds, by the memory manager's own count.
 [[nodiscard]] uint64_t system_pins();
 

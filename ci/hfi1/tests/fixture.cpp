@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hfi1/tests/fixture.hpp"
 
-#include <fcntl.h>
-#include <linux/udmabuf.h>
-#include <sys/ioctl.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -18,16 +13,6 @@ using testing::AssertionSuccess;
 void map_anew(Bytes where, Pattern pattern) {
     verbs::map_small_pages(where);
     pattern.fill(where);
-}
-
-DmaBuf::DmaBuf(size_t size, Pattern pattern) : pages_(verbs::File::in_memory(size, MFD_ALLOW_SEALING)) {
-    pages_.write(0, bytes_of(pattern, size));
-    verbs::check_call(fcntl(pages_.descriptor(), F_ADD_SEALS, F_SEAL_SHRINK), "sealing");
-    udmabuf_create wanted{
-        .memfd = static_cast<uint32_t>(pages_.descriptor()), .flags = 0, .offset = 0, .size = size};
-    const auto maker = verbs::File::open("/dev/udmabuf", O_RDWR);
-    buffer_ = verbs::File(
-        verbs::check_call(ioctl(maker.descriptor(), UDMABUF_CREATE, &wanted), "making a udmabuf"));
 }
 
 Message bytes_of(Pattern pattern, size_t length) {
@@ -73,20 +58,6 @@ AssertionResult eventually(const std::function<bool()>& holds) {
         std::this_thread::sleep_for(2ms);
     }
     return AssertionSuccess();
-}
-
-pid_t start_child(const std::function<int()>& body) {
-    const pid_t child = verbs::check_call(fork(), "fork");
-    if (child == 0) {
-        [&]() noexcept { _exit(body()); }();
-    }
-    return child;
-}
-
-int wait_for_child(pid_t child) {
-    int status = 0;
-    verbs::check_call(waitpid(child, &status, 0), "waitpid");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
 void Hfi1Test::TearDown() {

@@ -11,6 +11,7 @@
 
 #include "devices/omnipath/probe.hpp"
 #include "hfi1/support/buffers.hpp"
+#include "hfi1/support/child.hpp"
 #include "hfi1/support/context.hpp"
 #include "hfi1/support/pins.hpp"
 #include "verbs/support/error.hpp"
@@ -33,22 +34,6 @@ using verbs::Pattern;
 // Gives `where` new pages.
 void map_anew(Bytes where, Pattern pattern);
 
-// A udmabuf that holds `pattern`.
-class DmaBuf {
-public:
-    explicit DmaBuf(size_t size, Pattern pattern = {});
-
-    [[nodiscard]] int descriptor() const { return buffer_.descriptor(); }
-    [[nodiscard]] const verbs::File& pages() const { return pages_; }
-    [[nodiscard]] Segment segment(uint64_t offset, size_t length) const {
-        return Segment::of_dma_buf(descriptor(), offset, length);
-    }
-
-private:
-    verbs::File pages_;
-    verbs::File buffer_{-1};
-};
-
 Message bytes_of(Pattern pattern, size_t length);
 Message copy_of(ConstBytes bytes);
 // The bytes of a request's segments, all of which are system memory.
@@ -58,11 +43,6 @@ testing::AssertionResult is_on_wire(ConstBytes wire, ConstBytes sent);
 
 // For what the kernel finishes in the background. The limit only turns a hang into a failure.
 testing::AssertionResult eventually(const std::function<bool()>& holds);
-
-// Runs `body` in a child process and returns the child's id. Its result is the exit status.
-pid_t start_child(const std::function<int()>& body);
-// The exit status, or minus the signal.
-int wait_for_child(pid_t child);
 
 // Every test ends with no packet unaccounted for, and with no page pinned once its context is closed.
 class Hfi1Test : public testing::Test {
