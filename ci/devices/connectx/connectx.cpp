@@ -123,7 +123,7 @@ void ConnectX::write_register(std::uint64_t offset, std::uint32_t value) {
         commands.address = std::uint64_t{value} << 32;
     } else if (offset == registers::kCommandQueueLow) {
         choose_interface(value);
-    } else if (offset == registers::kCommandDoorbell) {
+    } else if (offset == registers::kCommandDoorbell && commands.address != 0) {
         run([&] { commands.doorbell(value); });
     }
 }
