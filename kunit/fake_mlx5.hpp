@@ -30,6 +30,7 @@ struct FakeMlx5 {
     }
 
     mlx5::Driver driver() {
+        calls.health = [](mlx5_ib_dev* dev) { return of(dev).health.load(); };
         calls.open_events = [](mlx5_ib_dev*, u32) { return 0; };
         calls.enable_events = [](mlx5_ib_dev*) { return 0; };
         calls.disable_events = calls.close_events = [](mlx5_ib_dev*) {};
@@ -53,6 +54,7 @@ struct FakeMlx5 {
     }
 
     pager_mlx5_driver calls{};
+    std::atomic<pager_mlx5_health> health = PAGER_MLX5_WELL;
     std::array<mlx5::EventEntry, kEvents> events{};
     std::atomic<u32> raised = 0;
     std::atomic<u32> consumed = 0;

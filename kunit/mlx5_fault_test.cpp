@@ -12,9 +12,9 @@ constexpr u32 kWrite = 6;
 
 class Bench {
 public:
-    static Owned<Bench> open(pager_test_memory memory = PAGER_TEST_ANONYMOUS) {
+    static Owned<Bench> open(pager_test_memory memory = PAGER_TEST_ANONYMOUS, u64 iova = kStart) {
         Result<Owned<Bench>> bench = make<Bench>();
-        const bool opened = bench.ok() && (*bench)->start().ok();
+        const bool opened = bench.ok() && (*bench)->start(iova).ok();
         map(kPages, memory);
         return EXPECT(opened) ? std::move(*bench) : Owned<Bench>();
     }
@@ -74,9 +74,9 @@ public:
     FakeMlx5 fake;
 
 private:
-    Result<> start() {
+    Result<> start(u64 iova) {
         card_ = TRY(mlx5::Card::create(fake.driver()));
-        const mlx5::Registration request{kStart, kPages.size() * kPageSize, kStart,
+        const mlx5::Registration request{kStart, std::min(kPages.size() * kPageSize, ~iova), iova,
                                          PAGER_IB_ACCESS_LOCAL_WRITE, FakeMlx5::kDomain};
         region_ = TRY(card_->add_region(nullptr, request));
         fake.region = region_.get();
@@ -141,6 +141,14 @@ void only_the_last_event_of_a_memory_fault_is_answered() {
     EXPECT(bench->fake.answers[0] == 0 && bench->fake.answers[1] == 1);
 }
 
+void a_memory_fault_reaches_the_last_page_of_all_iovas() {
+    constexpr u64 kLastPage = 0 - kPageSize;
+    const Owned<Bench> bench = Bench::open(PAGER_TEST_ANONYMOUS, kLastPage);
+    REQUIRE(!!bench);
+    bench->raise_memory(kLastPage, true);
+    EXPECT(bench->serve() && bench->fake.errors == 0 && bench->permission(0) == 3);
+}
+
 // Raises the same fault again, as a card does when a resume has not helped.
 bool repeat(Bench& bench) {
     sleep_for(2 * mlx5::Repeats::kStrikeInterval);
@@ -166,6 +174,16 @@ void a_fault_that_can_never_be_met_ends_in_an_error() {
         REQUIRE(repeat(*bench));
     }
     EXPECT(bench->fake.errors == 1 && bench->fake.raised > 4 && bench->permission(0) == 1);
+}
+
+void a_new_token_does_not_hide_a_fault_that_keeps_coming_back() {
+    mlx5::Event first;
+    first.kind = mlx5::Event::Kind::kRdma;
+    mlx5::Event second = first;
+    ++second.queue;
+    EXPECT(first.place() == second.place() && first.signature() != second.signature());
+    second.fault.start = {kPageSize};
+    EXPECT(first.place() != second.place());
 }
 
 void an_indirect_key_leads_to_its_parts() {
@@ -201,7 +219,9 @@ void a_cycle_of_keys_is_an_error() {
 SUITE(mlx5_fault, CASE(an_unknown_subtype_is_answered_with_an_error),
       CASE(a_fault_whose_queue_has_gone_is_dropped), CASE(a_length_of_zero_maps_the_packet),
       CASE(each_fault_of_a_storm_is_answered_once), CASE(only_the_last_event_of_a_memory_fault_is_answered),
-      CASE(a_misjudged_direction_costs_one_fault), CASE(a_fault_that_can_never_be_met_ends_in_an_error),
+      CASE(a_memory_fault_reaches_the_last_page_of_all_iovas), CASE(a_misjudged_direction_costs_one_fault),
+      CASE(a_fault_that_can_never_be_met_ends_in_an_error),
+      CASE(a_new_token_does_not_hide_a_fault_that_keeps_coming_back),
       CASE(an_indirect_key_leads_to_its_parts), CASE(a_cycle_of_keys_is_an_error));
 
 }  // namespace pager::test::mlx5_fault

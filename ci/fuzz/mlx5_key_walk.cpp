@@ -317,7 +317,9 @@ void try_input(Choices& choices) {
     const Graph graph(choices);
     Card card(graph);
     const mlx5::Driver driver = card.driver();
-    mlx5::KeyWalk walk(driver, exact);
+    mlx5::Ticket::Commons commons([](paging::Turns::Waiter&) { CHECK(false); });
+    mlx5::Ticket ticket(commons);
+    mlx5::KeyWalk walk(driver, ticket, exact);
     Reference reference(graph, exact);
 
     // The segments of one work request share its limits.

@@ -41,6 +41,7 @@ struct pager_mlx5_features {
 	u32 max_indirection;
 	u32 fixed_access;		/* access flags that UMR cannot change */
 	u64 short_offset_limit;		/* the region length at which the extended offset is needed */
+	u64 host_bytes;			/* the machine's memory, in which the card keeps its tables */
 	struct pager_mlx5_operations rc, ud, xrc;
 };
 
@@ -90,6 +91,7 @@ struct pager_mlx5_held_key {
 	u64 iova;
 	u64 pages;			/* dma-buf */
 	bool writable;			/* dma-buf */
+	bool unfinished;		/* dma-buf: its registration has yet to return */
 };
 
 struct pager_mlx5_held_queue {
@@ -113,8 +115,22 @@ enum pager_mlx5_counter {
 	PAGER_MLX5_PREFETCHES,
 };
 
+/* Anything but the first means that the driver has given the card up, and lasts until we are detached. */
+enum pager_mlx5_health {
+	PAGER_MLX5_WELL,
+	PAGER_MLX5_FAILED,	/* and still running */
+	PAGER_MLX5_RESETTING,
+	PAGER_MLX5_DISABLED,	/* it has been reset */
+	PAGER_MLX5_ABSENT,	/* it does not answer reads */
+};
+
 /* What the C++ asks of the driver. Where a call returns int, it is zero or a negative errno. */
 struct pager_mlx5_driver {
+	enum pager_mlx5_health (*health)(struct mlx5_ib_dev *dev);
+	/* When this succeeds, the card's last DMA has arrived. */
+	int (*forbid_dma)(struct mlx5_ib_dev *dev);
+	void (*allow_dma)(struct mlx5_ib_dev *dev);
+
 	int (*open_events)(struct mlx5_ib_dev *dev, u32 entries);
 	int (*enable_events)(struct mlx5_ib_dev *dev);
 	void (*disable_events)(struct mlx5_ib_dev *dev);
@@ -159,6 +175,13 @@ struct pager_mlx5_registration {
 	u32 domain;
 };
 
+/* Who registers a region. */
+struct pager_mlx5_caller {
+	u32 user;
+	u32 process;
+	u64 lockable_bytes;		/* all ones if there is no limit */
+};
+
 struct pager_mlx5_registered {
 	struct pager_mlx5_region *region;
 	u32 number;
@@ -175,7 +198,7 @@ enum pager_mlx5_rereg {
 int pager_mlx5_attach(const struct pager_mlx5_driver *driver, struct mlx5_ib_dev *dev,
 		      const struct pager_mlx5_features *features, struct pager_mlx5_caps *caps,
 		      struct pager_mlx5_card **card);
-/* Gives back the spare keys. Comes when no region is left, while UMR still works. */
+/* Gives back the spare keys. Comes when no region is left, while a UMR is still sure to end. */
 void pager_mlx5_return_keys(struct pager_mlx5_card *card);
 void pager_mlx5_detach(struct pager_mlx5_card *card);
 
@@ -184,7 +207,7 @@ void pager_mlx5_interrupt(struct pager_mlx5_card *card);
 
 int pager_mlx5_register(struct pager_mlx5_card *card, struct mlx5_ib_mr *mr,
 			const struct pager_mlx5_registration *request,
-			struct pager_mlx5_registered *result);
+			const struct pager_mlx5_caller *caller, struct pager_mlx5_registered *result);
 /* Region is null for one that is not ours. Returns an enum pager_mlx5_rereg, or a negative errno. */
 int pager_mlx5_reregister(struct pager_mlx5_region *region, u32 flags, u32 old_access,
 			  struct pager_mlx5_registration *request);

@@ -26,9 +26,11 @@ Result<Owned<Card>> Card::create(const Driver& driver) {
     return card;
 }
 
-Result<Owned<MemoryRegion>> Card::add_region(mlx5_ib_mr* mr, const Registration& request) {
+Result<Owned<MemoryRegion>> Card::add_region(mlx5_ib_mr* mr, const Registration& request,
+                                             const Caller& caller) {
     TRY(faults_.listen());
-    Owned<MemoryRegion> region = TRY(MemoryRegion::create(driver_, keys_, mr, request));
+    Owned<MemoryRegion> region = TRY(MemoryRegion::create(driver_, keys_, mr, request, caller));
+    region->share = TRY(faults_.turns().share_of(caller.process));
     region->prepare_first_leaf(faults_.workers());
     return region;
 }

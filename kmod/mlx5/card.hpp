@@ -18,7 +18,8 @@ public:
 
     explicit Card(const Driver& driver) : driver_(driver) {}
 
-    Result<Owned<MemoryRegion>> add_region(mlx5_ib_mr* mr, const Registration& request);
+    Result<Owned<MemoryRegion>> add_region(mlx5_ib_mr* mr, const Registration& request,
+                                           const Caller& caller = {});
 
     KeyPool& keys() { return keys_; }
     Faults& faults() { return faults_; }

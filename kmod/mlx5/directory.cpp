@@ -8,7 +8,7 @@ namespace pager::mlx5 {
 
 Result<> Directory::open(const KeyShape& shape, const Binding& binding) {
     start_ = binding.start;
-    key_ = TRY(pool_.take(shape));
+    key_ = TRY(keys_.take(shape));
     if (driver_.features.memory_scheme) {
         u32 number = 0;
         TRY(check(driver_.calls.create_null_key(driver_.dev, binding.domain, &number)));
@@ -25,10 +25,9 @@ Directory::~Directory() {
     if (own_null_key_) {
         key_->note_stale(EntryRange::of({0}, key_->shape().entries));
         null_alias_.remove();
-        log_if_failed(check(driver_.calls.destroy_key(driver_.dev, *own_null_key_)),
-                      "cannot destroy a null key");
+        driver_.destroy_key(*own_null_key_);
     }
-    pool_.give(std::move(key_));
+    keys_.give(std::move(key_));
 }
 
 Result<> Directory::link(Entry entry, Key& leaf) {
@@ -40,8 +39,10 @@ Result<> Directory::link(Entry entry, Key& leaf) {
 void Directory::unlink(Entry entry) {
     if (leaves_.at(entry.value) != nullptr) {
         leaves_.erase(entry.value);
-        // If this fails the entry names a key that is about to be disabled, and that is safe too.
-        log_if_failed(key_->write(EntryRange::of(entry, 1), *this), "cannot unlink a leaf");
+        // The leaf's key goes on to other regions, and in time has the same number again.
+        if (!key_->write(EntryRange::of(entry, 1), *this).ok()) {
+            log_if_failed(key_->disable(), "cannot disable a region's key");
+        }
     }
 }
 

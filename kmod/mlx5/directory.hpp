@@ -12,7 +12,7 @@ namespace pager::mlx5 {
 // card faults. The engine makes one call at a time.
 class Directory final : Filler {
 public:
-    Directory(const Driver& driver, KeyPool& pool) : driver_(driver), pool_(pool), null_alias_(driver) {}
+    Directory(const Driver& driver, KeySource keys) : driver_(driver), keys_(keys), null_alias_(driver) {}
     // No leaf may be linked.
     ~Directory();
 
@@ -21,14 +21,14 @@ public:
     [[nodiscard]] u32 number() const { return key_->number(); }
 
     Result<> link(Entry entry, Key& leaf);
-    // Does nothing if the entry is not linked.
+    // Does nothing if the entry is not linked. If the card cannot be told, the whole region is disabled.
     void unlink(Entry entry);
 
 private:
     void fill(void* table, EntryRange entries) const override;
 
     const Driver& driver_;
-    KeyPool& pool_;
+    const KeySource keys_;
     Owned<Key> key_;
     Iova start_;
     SparseArray<Key> leaves_;

@@ -4,13 +4,37 @@
 
 #include <pager/mlx5.h>
 
+#include "base/log.hpp"
 #include "base/memory.hpp"
+#include "base/time.hpp"
 
 namespace pager::mlx5 {
 
+using Caller = pager_mlx5_caller;
 using Features = pager_mlx5_features;
 
+// A command allocates and an update maps its buffer, so either can fail for want of memory with the card
+// untouched. This is for a call that has no good way to fail.
+template <typename Call>
+Result<> insist(unsigned tries, Call call) {
+    Result<> result = check(call());
+    while (result.is(Error::kNoMemory) && --tries > 0) {
+        sleep_for(kMillisecond);
+        result = check(call());
+    }
+    return result;
+}
+
+// An invalidation may be waiting for an update, and the driver logs each failure.
+inline constexpr unsigned kTriesForUpdate = 8;
+inline constexpr unsigned kTriesForDestroy = 1000;
+
 struct Driver {
+    void destroy_key(u32 number) const {
+        log_if_failed(insist(kTriesForDestroy, [&] { return calls.destroy_key(dev, number); }),
+                      "cannot destroy a key");
+    }
+
     const pager_mlx5_driver& calls;
     mlx5_ib_dev* dev;
     Features features;
@@ -26,6 +50,10 @@ public:
     void hold(u32 number) {
         let_go();
         found_ = driver_.calls.hold_key(driver_.dev, number, &key_);
+        // The driver lists a dma-buf's key before it enables it, and warns of an update in between.
+        if (found_ && key_.unfinished) {
+            let_go();
+        }
     }
     void let_go() {
         if (std::exchange(found_, false)) {

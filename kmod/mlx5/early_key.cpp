@@ -3,8 +3,8 @@
 
 namespace pager::mlx5 {
 
-EarlyKey::EarlyKey(KeyPool& pool, WorkQueue& workers, const KeyShape& shape, const Binding& binding)
-    : pool_(pool), shape_(shape), binding_(binding) {
+EarlyKey::EarlyKey(KeySource keys, WorkQueue& workers, const KeyShape& shape, const Binding& binding)
+    : keys_(keys), shape_(shape), binding_(binding) {
     workers.run(work_);
 }
 
@@ -19,7 +19,7 @@ void EarlyKey::prepare() {
     if (!state->wanted) {
         return;
     }
-    if (Result<Owned<Key>> key = pool_.take(shape_); key.ok()) {
+    if (Result<Owned<Key>> key = keys_.take(shape_); key.ok()) {
         state->key = std::move(*key);
         ignore(state->key->blank(binding_));
     }
@@ -28,7 +28,7 @@ void EarlyKey::prepare() {
 void EarlyKey::hand_over() {
     const auto state = state_.lock();
     state->wanted = false;
-    pool_.give(std::move(state->key));
+    keys_.give(std::move(state->key));
 }
 
 }  // namespace pager::mlx5

@@ -10,7 +10,7 @@ namespace pager::mlx5 {
 class EarlyKey : Immovable {
 public:
     // `workers` are the urgent ones, since a fault may come to wait for this.
-    EarlyKey(KeyPool& pool, WorkQueue& workers, const KeyShape& shape, const Binding& binding);
+    EarlyKey(KeySource keys, WorkQueue& workers, const KeyShape& shape, const Binding& binding);
     ~EarlyKey();
 
     // Waits for blanking that has begun, and leaves the key where the pool looks first.
@@ -24,7 +24,7 @@ private:
 
     void prepare();
 
-    KeyPool& pool_;
+    const KeySource keys_;
     const KeyShape shape_;
     const Binding binding_;
     Locked<State> state_{"pager_early_key"};

@@ -39,8 +39,8 @@ void pager_mlx5_interrupt(pager_mlx5_card* card) {
 }
 
 int pager_mlx5_register(pager_mlx5_card* card, mlx5_ib_mr* mr, const pager_mlx5_registration* request,
-                        pager_mlx5_registered* result) {
-    Result<Owned<MemoryRegion>> region = Card::from(card).add_region(mr, *request);
+                        const pager_mlx5_caller* caller, pager_mlx5_registered* result) {
+    Result<Owned<MemoryRegion>> region = Card::from(card).add_region(mr, *request, *caller);
     if (region.ok()) {
         result->number = (*region)->number();
         result->implicit = pager::mlx5::is_implicit(*request);

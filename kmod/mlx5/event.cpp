@@ -98,4 +98,10 @@ u64 Event::signature() const {
     return hash;
 }
 
+u64 Event::place() const {
+    Event anonymous = *this;
+    anonymous.queue = kind == Kind::kRdma ? 0 : queue;
+    return anonymous.signature();
+}
+
 }  // namespace pager::mlx5

@@ -19,6 +19,8 @@ struct Event {
     static Event decode(const EventEntry& entry);
     // The same each time that the card stops at the same place.
     [[nodiscard]] u64 signature() const;
+    // The same without an RDMA fault's token, which a card need not repeat.
+    [[nodiscard]] u64 place() const;
 
     Kind kind = Kind::kUnknown;
     u32 type = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // The life of a fault, top to bottom: drain() takes it off the event queue, serve() finds what it wants and
 // has that mapped, settle() judges the outcome, answer() resumes the card, and finish() makes room for the
-// next.
+// next. A fault whose process has no turn to spare goes round by set_aside(), and is served afresh later.
 #include "mlx5/faults.hpp"
 
 #include "mlx5/key_walk.hpp"
@@ -13,6 +13,8 @@ constexpr u32 kEventQueueEntries = 4096;
 // Past this, events wait in the card's queue.
 constexpr u32 kMostInFlight = 4096;
 constexpr int kReservedFaults = 64;
+// Nothing else would ever move the queue pair on.
+constexpr unsigned kTriesForResume = ~0U;
 
 // An event that arrives this soon after its pages were mapped may have been raised before.
 constexpr u64 kEventLatency = 150 * kMicrosecond;
@@ -22,10 +24,14 @@ constexpr unsigned kStrikesWhenShort = paging::kLongestShortage / Repeats::kStri
 
 }  // namespace
 
-class Faults::Fault {
+class Faults::Fault : public paging::Turns::Waiter {
 public:
-    Fault(Faults& faults, const EventEntry& entry, Instant arrived)
-        : faults_(faults), driver_(faults.driver_), event_(Event::decode(entry)), arrived_(arrived) {}
+    Fault(Faults& faults, const Event& event, Instant arrived)
+        : faults_(faults),
+          driver_(faults.driver_),
+          event_(event),
+          arrived_(arrived),
+          ticket_(faults.commons_) {}
 
     void start() { faults_.workers_.run(work_); }
 
@@ -35,16 +41,23 @@ private:
     void serve_work_request(Ring ring);
     Result<Instant> map(paging::Intent intent);
     bool settle();
+    void conclude();
+    bool set_aside();
     void answer(bool success);
 
     Faults& faults_;
     const Driver& driver_;
     const Event event_;
     const Instant arrived_;
+    Ticket ticket_;
+    bool in_flight_ = true;  // and from the reserve. One that was set aside is neither
     SegmentList segments_;
     std::optional<u32> domain_;
     Work<&Fault::run> work_{*this};
 };
+
+Faults::Faults(const Driver& driver)
+    : driver_(driver), commons_([](paging::Turns::Waiter& fault) { static_cast<Fault&>(fault).start(); }) {}
 
 void Faults::drain() {
     const auto queue = queue_.lock();
@@ -55,8 +68,9 @@ void Faults::drain() {
     u32 taken = 0;
     queue->stalled = false;
     while (const auto* entry = static_cast<const EventEntry*>(driver_.calls.peek_event(driver_.dev, taken))) {
-        Fault* fault =
-            queue->in_flight < kMostInFlight ? fault_reserve_.take_atomic(*this, *entry, arrived) : nullptr;
+        Fault* fault = queue->in_flight < kMostInFlight
+                           ? fault_reserve_.take_atomic(*this, Event::decode(*entry), arrived)
+                           : nullptr;
         if (fault == nullptr) {
             // The whole reserve is in flight, so finish() is sure to come.
             queue->stalled = true;
@@ -74,12 +88,17 @@ void Faults::drain() {
 
 void Faults::Fault::run() {
     serve();
-    faults_.finish(*this);
+    ticket_.give_turn();
+    if (in_flight_) {
+        faults_.finish(*this);
+    } else {
+        const Owned<Fault> self(this);
+    }
 }
 
 void Faults::Fault::serve() {
-    if (event_.kind != Event::Kind::kWorkRequest) {
-        answer(event_.kind != Event::Kind::kUnknown && settle());
+    if (event_.kind == Event::Kind::kRdma || event_.kind == Event::Kind::kMemory) {
+        conclude();
     } else if (event_.ring) {
         serve_work_request(*event_.ring);
     } else {
@@ -102,14 +121,42 @@ void Faults::Fault::serve_work_request(Ring ring) {
         request.ok() ? SegmentList::parse(*request, ring, *queue, event_.bytes_committed,
                                           driver_.features.terminator_key)
                      : request.error();
+    if (!segments.ok()) {
+        return answer(false);
+    }
     segments_ = *segments;
     domain_ = (*queue).domain;
-    answer(segments.ok() && settle());
+    conclude();
+}
+
+// A fault that cannot even wait is resumed with nothing done, and the card raises it again.
+void Faults::Fault::conclude() {
+    const bool try_again = settle();
+    if (!ticket_.must_wait()) {
+        answer(try_again);
+    } else if (!set_aside()) {
+        answer(true);
+    }
+}
+
+// A copy waits, so that this fault's place in flight, its worker and its holds are all free meanwhile.
+bool Faults::Fault::set_aside() {
+    Result<Owned<Fault>> made = make<Fault, kForHost>(faults_, event_, arrived_);
+    if (!made.ok()) {
+        return false;
+    }
+    Fault& copy = **made;
+    copy.in_flight_ = false;
+    if (!copy.ticket_.wait(ticket_, copy)) {
+        return false;
+    }
+    made->release();
+    return true;
 }
 
 // Returns when the card last gained an entry near what the fault wants.
 Result<Instant> Faults::Fault::map(paging::Intent intent) {
-    KeyWalk walk(driver_, event_.kind != Event::Kind::kMemory);
+    KeyWalk walk(driver_, ticket_, event_.kind != Event::Kind::kMemory);
     if (event_.kind == Event::Kind::kWorkRequest) {
         SegmentList segments = segments_;
         for (Segment segment = segments.next(); segment.length > 0; segment = segments.next()) {
@@ -143,7 +190,8 @@ bool Faults::Fault::settle() {
     }
 
     paging::pause_if_short(mapped_at);
-    const unsigned strikes = faults_.repeats_.note(signature, *mapped_at, arrived_, now());
+    const unsigned strikes =
+        faults_.repeats_.note(mapped_at.ok() ? signature : event_.place(), *mapped_at, arrived_, now());
     return strikes < (mapped_at.ok() ? kStrikesWhenMapped : kStrikesWhenShort);
 }
 
@@ -151,11 +199,15 @@ bool Faults::Fault::settle() {
 // earlier event of a memory fault has failed, the card raises them all again, until the last has too many
 // strikes.
 void Faults::Fault::answer(bool success) {
-    if (event_.kind != Event::Kind::kMemory) {
-        driver_.calls.resume_queue(driver_.dev, event_.type, event_.token, event_.queue, !success);
-    } else if (event_.last) {
-        driver_.calls.resume_memory(driver_.dev, event_.token, !success);
+    if (!event_.last) {
+        return;
     }
+    ignore(insist(kTriesForResume, [&] {
+        return event_.kind == Event::Kind::kMemory
+                   ? driver_.calls.resume_memory(driver_.dev, event_.token, !success)
+                   : driver_.calls.resume_queue(driver_.dev, event_.type, event_.token, event_.queue,
+                                                !success);
+    }));
 }
 
 void Faults::finish(Fault& fault) {

@@ -3,6 +3,7 @@
 
 #include "mlx5/event.hpp"
 #include "mlx5/repeats.hpp"
+#include "mlx5/ticket.hpp"
 #include "mlx5/work_request.hpp"
 
 namespace pager::mlx5 {
@@ -10,7 +11,7 @@ namespace pager::mlx5 {
 // Serves one card's page faults, from the event queue to the resume.
 class Faults : Immovable {
 public:
-    explicit Faults(const Driver& driver) : driver_(driver) {}
+    explicit Faults(const Driver& driver);
     ~Faults();
 
     // Makes the event queue, if that has not been done. A card that is never asked to page goes without.
@@ -19,6 +20,7 @@ public:
     void drain();
     // Open once listen() has succeeded.
     WorkQueue& workers() { return workers_; }
+    paging::Turns& turns() { return commons_.turns; }
 
 private:
     class Fault;
@@ -40,6 +42,7 @@ private:
     Locked<Queue, SpinLock> queue_{"pager_events"};
     Reserve<Fault> fault_reserve_;
     Reserve<RequestCopy> copy_reserve_;
+    Ticket::Commons commons_;
     WorkQueue workers_;
     Repeats repeats_;
 };

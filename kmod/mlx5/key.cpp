@@ -15,6 +15,8 @@ constexpr u64 kUpdateUnit = 8;
 constexpr u64 kLargestCached = u64{1} << 22;
 constexpr u64 kLargeKeyUnit = u64{1} << 18;
 constexpr u32 kVariantMask = 0xff;
+// The card's context for a key, and our record of it and the driver's.
+constexpr u64 kKeyOverhead = 2 * kKiB;
 
 KeyShape rounded_up(KeyShape shape) {
     shape.entries = shape.entries <= kLargestCached ? std::bit_ceil(std::max(shape.entries, kUpdateUnit))
@@ -31,7 +33,12 @@ public:
 
 }  // namespace
 
-Key::Key(const Driver& driver, const KeyShape& shape) : driver_(driver), shape_(rounded_up(shape)) {
+u64 KeyShape::host_bytes() const {
+    return kKeyOverhead + rounded_up(*this).entries * (indirect ? sizeof(DataSegment) : sizeof(PageEntry));
+}
+
+Key::Key(const Driver& driver, Fence& fence, const KeyShape& shape)
+    : driver_(driver), fence_(fence), shape_(rounded_up(shape)) {
     key_.access = shape_.fixed_access;
     key_.entry_shift = shape_.entry_shift;
     key_.capacity = shape_.entries;
@@ -39,15 +46,16 @@ Key::Key(const Driver& driver, const KeyShape& shape) : driver_(driver), shape_(
 }
 
 void Key::give_back() {
-    log_if_failed(check(driver_.calls.return_key(std::exchange(loan_, nullptr), key_.number)),
+    log_if_failed(insist(kTriesForDestroy, [this] { return driver_.calls.return_key(loan_, key_.number); }),
                   "cannot return a key");
+    loan_ = nullptr;
 }
 
 Key::~Key() {
     if (loan_ != nullptr) {
         give_back();
     } else if (created_) {
-        log_if_failed(check(driver_.calls.destroy_key(driver_.dev, key_.number)), "cannot destroy a key");
+        driver_.destroy_key(key_.number);
     }
 }
 
@@ -86,7 +94,7 @@ Result<EntryRange> Key::enable(const Binding& binding, EntryRange entries, const
 }
 
 Result<> Key::write(EntryRange entries, const Filler& filler) {
-    return update(entries.align_out(kUpdateUnit), false, filler);
+    return enabled_ ? update(entries.align_out(kUpdateUnit), false, filler) : Error::kIo;
 }
 
 Result<> Key::update(EntryRange entries, bool enable, const Filler& filler) {
@@ -100,7 +108,8 @@ Result<> Key::update(EntryRange entries, bool enable, const Filler& filler) {
             },
         .context = &filler,
     };
-    return watch(driver_.calls.update_key(driver_.dev, &key_, &update));
+    return watch(
+        insist(kTriesForUpdate, [&] { return driver_.calls.update_key(driver_.dev, &key_, &update); }));
 }
 
 Result<> Key::rebind(u32 domain, u32 access) {
@@ -110,11 +119,21 @@ Result<> Key::rebind(u32 domain, u32 access) {
     pager_mlx5_key changed = key_;
     changed.domain = domain;
     changed.access = access;
-    return watch(driver_.calls.rebind_key(driver_.dev, &changed));
+    return watch(check(driver_.calls.rebind_key(driver_.dev, &changed)));
 }
 
 Result<> Key::disable() {
-    return enabled_.exchange(false) ? watch(driver_.calls.revoke_key(driver_.dev, &key_)) : Result<>{};
+    if (!enabled_.exchange(false)) {
+        return {};
+    }
+    Result<> stopped =
+        watch(insist(kTriesForUpdate, [this] { return driver_.calls.revoke_key(driver_.dev, &key_); }));
+    if (fence_.needed()) {
+        suspect_ = true;
+        stopped = fence_.raise();
+    }
+    enabled_ = !stopped.ok();
+    return stopped;
 }
 
 Result<> Key::blank(const Binding& binding) {
@@ -126,11 +145,11 @@ Result<> Key::blank(const Binding& binding) {
     return written.ok() ? Result<>{} : written.error();
 }
 
-Result<> Key::watch(int code) {
-    if (code != 0) {
+Result<> Key::watch(Result<> result) {
+    if (!result.ok()) {
         suspect_ = true;
     }
-    return check(code);
+    return result;
 }
 
 }  // namespace pager::mlx5

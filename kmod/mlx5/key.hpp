@@ -5,7 +5,7 @@
 
 #include "base/list.hpp"
 #include "base/time.hpp"
-#include "mlx5/driver.hpp"
+#include "mlx5/fence.hpp"
 
 namespace pager::mlx5 {
 
@@ -23,6 +23,8 @@ struct KeyShape {
         return indirect == need.indirect && entry_shift == need.entry_shift &&
                fixed_access == need.fixed_access && entries >= need.entries;
     }
+    // What the host gives up for such a key.
+    [[nodiscard]] u64 host_bytes() const;
 };
 
 // What a key stands for, for one of its lives. A length of zero is unbounded.
@@ -47,7 +49,7 @@ protected:
 // need not write a blank table all over again.
 class Key : public ListNode {
 public:
-    Key(const Driver& driver, const KeyShape& shape);
+    Key(const Driver& driver, Fence& fence, const KeyShape& shape);
     ~Key();
 
     Result<> open();
@@ -58,6 +60,7 @@ public:
     Result<> write(EntryRange entries, const Filler& filler);
     // May run beside write().
     Result<> rebind(u32 domain, u32 access);
+    // On success the card has stopped using the key, though it may have failed altogether.
     Result<> disable();
     // Lives a life with no entry present, unless an earlier life has written the whole table. For a key of
     // pages.
@@ -71,13 +74,15 @@ public:
     [[nodiscard]] bool reusable() const { return !suspect_ && !enabled_; }
 
     Instant spare_since;
+    u64 charged_bytes = 0;
 
 private:
     Result<> update(EntryRange entries, bool enable, const Filler& filler);
     void give_back();
-    Result<> watch(int code);
+    Result<> watch(Result<> result);
 
     const Driver& driver_;
+    Fence& fence_;
     const KeyShape shape_;
     pager_mlx5_key key_{};
     mlx5_ib_mr* loan_ = nullptr;  // if it is from the driver's cache

@@ -36,13 +36,13 @@ Result<Owned<Key>> KeyPool::take(const KeyShape& shape) {
             return spares->remove(*spare);
         }
     }
-    Owned<Key> key = TRY(make<Key, kForHost>(driver_, shape));
+    Owned<Key> key = TRY(make<Key, kForHost>(driver_, fence_, shape));
     TRY(key->open());
     return key;
 }
 
 void KeyPool::give(Owned<Key> key) {
-    if (!key || !key->reusable()) {
+    if (!key->reusable()) {
         return;
     }
     key->spare_since = now();
@@ -77,6 +77,26 @@ void KeyPool::trim() {
 void KeyPool::close() {
     trim_.disable();
     while (take_older_than(now())) {
+    }
+}
+
+Result<Owned<Key>> KeySource::take(const KeyShape& shape) const {
+    const u64 bytes = shape.host_bytes();
+    TRY(quota_.charge(bytes));
+    Result<Owned<Key>> key = pool_.take(shape);
+    if (key.ok()) {
+        (*key)->charged_bytes = bytes;
+    } else {
+        quota_.uncharge(bytes);
+    }
+    return key;
+}
+
+void KeySource::give(Owned<Key> key) const {
+    if (key) {
+        const u64 bytes = key->charged_bytes;
+        pool_.give(std::move(key));
+        quota_.uncharge(bytes);
     }
 }
 

@@ -11,6 +11,11 @@ namespace {
 constexpr u64 kMostKeysVisited = u64{1} << 17;
 constexpr u64 kMostQueries = 4096;
 constexpr u64 kMostEntriesQueried = u64{1} << 20;
+// A fault through a window or a few small keys is quick, and its replies are small. Past this it needs a
+// turn, and its entries count towards what all of the card's faults may hold.
+constexpr u64 kMostQuickQueries = 4;
+constexpr u64 kMostQuickEntries = 1024;
+constexpr u64 kMostEntriesOnCard = 4 * kMostEntriesQueried;
 // Whatever the card allows: each level takes stack.
 constexpr unsigned kDeepestNesting = 8;
 
@@ -18,6 +23,12 @@ constexpr u32 kReplyHeaderEntries = PAGER_MLX5_QUERY_KEY_TABLE_AT / kOctoword;
 static_assert(PAGER_MLX5_QUERY_KEY_TABLE_AT % kOctoword == 0);
 
 }  // namespace
+
+KeyWalk::~KeyWalk() {
+    if (entries_taken_ > 0) {
+        ticket_.queried_entries().give(entries_taken_);
+    }
+}
 
 Result<> KeyWalk::map(u32 key, const paging::Fault& fault, std::optional<u32> domain, unsigned depth) {
     if (++keys_visited_ > kMostKeysVisited) {
@@ -50,10 +61,13 @@ Result<> KeyWalk::map_region(const HeldKey& key, paging::Fault fault) {
     MemoryRegion& region = MemoryRegion::from(key->region);
     const paging::RegionSpec& spec = region.pages().spec();
     if (!exact_) {
-        const Range<Iova> inside = Range<Iova>::of(fault.start, fault.length) & spec.bytes();
+        // The last page of the address space has no end that a range can hold.
+        const u64 length = std::min(fault.length, ~fault.start.value);
+        const Range<Iova> inside = Range<Iova>::of(fault.start, length) & spec.bytes();
         fault.start = inside.first;
         fault.length = inside.size();
     }
+    TRY(ticket_.take_turn(region.share));
     mapped_at_ = std::max(mapped_at_, TRY(region.pages().fault(fault)));
     key.count(PAGER_MLX5_FAULTS, spec.pages_of(fault.start, fault.length).size());
     return {};
@@ -63,20 +77,36 @@ Result<> KeyWalk::map_dmabuf(const HeldKey& key, const paging::Fault& fault) {
     if (exact_ && (fault.start.value < key->iova || pages_in(fault.length) > key->pages)) {
         return Error::kFault;
     }
+    TRY(ticket_.take_turn({}));
     TRY(check(driver_.calls.map_dmabuf(key->mr)));
     key.count(PAGER_MLX5_FAULTS, key->pages);
     mapped_at_ = now();
     return {};
 }
 
+Result<> KeyWalk::allow_query(u32 entries) {
+    entries_queried_ += entries;
+    if (++queries_ > kMostQueries || entries_queried_ > kMostEntriesQueried) {
+        return Error::kFault;
+    }
+    if (queries_ <= kMostQuickQueries && entries_queried_ <= kMostQuickEntries) {
+        return {};
+    }
+    TRY(ticket_.take_turn({}));
+    if (!ticket_.queried_entries().take(entries, kMostEntriesOnCard)) {
+        return Error::kNoMemory;
+    }
+    entries_taken_ += entries;
+    return {};
+}
+
 // Only the card knows what an indirect key points at.
 Result<> KeyWalk::map_indirect(HeldKey& key, const paging::Fault& fault, std::optional<u32> domain,
                                unsigned depth) {
-    entries_queried_ += key->entries;
-    if (depth >= std::min(driver_.features.max_indirection, kDeepestNesting) || ++queries_ > kMostQueries ||
-        entries_queried_ > kMostEntriesQueried) {
+    if (depth >= std::min(driver_.features.max_indirection, kDeepestNesting)) {
         return Error::kFault;
     }
+    TRY(allow_query(key->entries));
     const auto reply = TRY(Array<DataSegment>::of(kReplyHeaderEntries + key->entries));
     pager_mlx5_key context{};
     context.number = key->number;

@@ -18,7 +18,7 @@ void LeafTable::FromMirror::fill(void* table, EntryRange entries) const {
 
 Result<> LeafTable::open(KeyShape shape) {
     shape.entries = binding_.entries = leaf_.pages.size() >> (shape.entry_shift - kPageShift);
-    key_ = TRY(pool_.take(shape));
+    key_ = TRY(keys_.take(shape));
     return {};
 }
 
@@ -53,7 +53,7 @@ void LeafTable::release(PageRange stale) {
     if (lived_) {
         key_->note_stale(entries_of(stale));
     }
-    pool_.give(std::move(key_));
+    keys_.give(std::move(key_));
 }
 
 EntryRange LeafTable::entries_of(PageRange pages) const {

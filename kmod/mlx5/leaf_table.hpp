@@ -10,10 +10,10 @@ namespace pager::mlx5 {
 class LeafTable final : public paging::Table {
 public:
     // `directory` is null if the leaf is the whole region.
-    LeafTable(const Driver& driver, KeyPool& pool, Directory* directory, const paging::LeafSpec& leaf,
+    LeafTable(const Driver& driver, KeySource keys, Directory* directory, const paging::LeafSpec& leaf,
               const Binding& binding)
         : driver_(driver),
-          pool_(pool),
+          keys_(keys),
           directory_(directory),
           leaf_(leaf),
           binding_(binding),
@@ -45,7 +45,7 @@ private:
     [[nodiscard]] PageRange pages_of(EntryRange entries) const;
 
     const Driver& driver_;
-    KeyPool& pool_;
+    const KeySource keys_;
     Directory* const directory_;
     const paging::LeafSpec leaf_;
     Binding binding_;

@@ -4,10 +4,11 @@
 namespace pager::mlx5 {
 
 Result<Owned<MemoryRegion>> MemoryRegion::create(const Driver& driver, KeyPool& pool, mlx5_ib_mr* mr,
-                                                 const Registration& request) {
+                                                 const Registration& request, const Caller& caller) {
     const paging::RegionSpec spec =
         TRY(plan_region(driver.features, request, paging::RegionSpec::everything()));
     Owned<MemoryRegion> region = TRY(make<MemoryRegion>(driver, pool, mr, request, spec));
+    TRY(region->quota_.open(caller));
     if (!region->one_leaf()) {
         TRY(region->open_directory());
     }
@@ -18,11 +19,12 @@ Result<Owned<MemoryRegion>> MemoryRegion::create(const Driver& driver, KeyPool& 
 MemoryRegion::MemoryRegion(const Driver& driver, KeyPool& pool, mlx5_ib_mr* mr, const Registration& request,
                            const paging::RegionSpec& spec)
     : driver_(driver),
-      pool_(pool),
       mr_(mr),
       registration_(request),
       domain_(request.domain),
-      directory_(driver, pool),
+      quota_(pool.ledger()),
+      keys_(pool, quota_),
+      directory_(driver, keys_),
       region_(*this, spec) {}
 
 // The top key starts on a leaf boundary. The first leaf's key keeps the card from the bytes below the region.
@@ -42,7 +44,7 @@ void MemoryRegion::prepare_first_leaf(WorkQueue& workers) {
     KeyShape leaf_shape = shape(false, kPageShift);
     Binding blank = binding(leaf.bytes);
     leaf_shape.entries = blank.entries = leaf.pages.size();
-    early_key_.emplace(pool_, workers, leaf_shape, blank);
+    early_key_.emplace(keys_, workers, leaf_shape, blank);
 }
 
 Result<paging::Table*> MemoryRegion::make_table(const paging::LeafSpec& leaf) {
@@ -50,7 +52,7 @@ Result<paging::Table*> MemoryRegion::make_table(const paging::LeafSpec& leaf) {
         early_key_->hand_over();
     }
     Owned<LeafTable> table =
-        TRY(make<LeafTable>(driver_, pool_, one_leaf() ? nullptr : &directory_, leaf, binding(leaf.bytes)));
+        TRY(make<LeafTable>(driver_, keys_, one_leaf() ? nullptr : &directory_, leaf, binding(leaf.bytes)));
     TRY(table->open(shape(false, region_.spec().huge_pages ? PAGER_PMD_SHIFT : kPageShift)));
     if (one_leaf()) {
         only_leaf_ = table.get();

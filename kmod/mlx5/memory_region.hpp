@@ -4,6 +4,7 @@
 #include "mlx5/early_key.hpp"
 #include "mlx5/leaf_table.hpp"
 #include "mlx5/registration.hpp"
+#include "paging/turns.hpp"
 
 // The name by which C knows it.
 struct pager_mlx5_region {};  // NOLINT(readability-identifier-naming)
@@ -15,7 +16,7 @@ class MemoryRegion final : public pager_mlx5_region, paging::Device {
 public:
     // `mr` is the driver's record of the region, which outlives it.
     static Result<Owned<MemoryRegion>> create(const Driver& driver, KeyPool& pool, mlx5_ib_mr* mr,
-                                              const Registration& request);
+                                              const Registration& request, const Caller& caller = {});
     static MemoryRegion& from(pager_mlx5_region* handle) { return *static_cast<MemoryRegion*>(handle); }
 
     MemoryRegion(const Driver& driver, KeyPool& pool, mlx5_ib_mr* mr, const Registration& request,
@@ -30,6 +31,8 @@ public:
 
     Result<pager_mlx5_rereg> reregister(u32 flags, u32 old_access, Registration& request);
 
+    paging::Turns::ShareRef share;  // set before anyone else can find the region
+
 private:
     Result<paging::Table*> make_table(const paging::LeafSpec& leaf) override;
     void count_invalidated(u64 pages) override;
@@ -40,10 +43,11 @@ private:
     [[nodiscard]] Binding binding(Range<Iova> bytes) const;
 
     const Driver& driver_;
-    KeyPool& pool_;
     mlx5_ib_mr* const mr_;
     const Registration registration_;
     std::atomic<u32> domain_;
+    TableQuota quota_;  // outlives the keys
+    const KeySource keys_;
     LeafTable* only_leaf_ = nullptr;
     std::optional<EarlyKey> early_key_;
     Directory directory_;  // outlives the leaves

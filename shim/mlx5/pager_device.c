@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Attaches rdma_pager to a card, at the points where the driver would call odp.c. */
+#include <linux/mm.h>
 #include <linux/module.h>
 
 #include "pager_glue.h"
@@ -7,6 +8,9 @@
 #include "umr.h"
 
 static const struct pager_mlx5_driver driver = {
+	.health = pager_health,
+	.forbid_dma = pager_forbid_dma,
+	.allow_dma = pager_allow_dma,
 	.open_events = pager_open_events,
 	.enable_events = pager_enable_events,
 	.disable_events = pager_disable_events,
@@ -69,6 +73,7 @@ int mlx5_ib_odp_init_one(struct mlx5_ib_dev *dev)
 		.fixed_access = if_fixed(dev, IB_ACCESS_REMOTE_ATOMIC) |
 				if_fixed(dev, IB_ACCESS_RELAXED_ORDERING),
 		.short_offset_limit = MLX5_MAX_UMR_PAGES * PAGE_SIZE,
+		.host_bytes = (u64)totalram_pages() << PAGE_SHIFT,
 		.rc = OPERATIONS(rc),
 		.ud = OPERATIONS(ud),
 		.xrc = OPERATIONS(xrc),
@@ -95,10 +100,11 @@ int mlx5_ib_odp_init_one(struct mlx5_ib_dev *dev)
 	return 0;
 }
 
-void __wrap_mlx5_mkey_cache_cleanup(struct mlx5_ib_dev *dev)
+/* After this the driver stops listening for the card's failure, and a UMR that met one would never end. */
+void __wrap_ib_unregister_device(struct ib_device *device)
 {
-	pager_mlx5_return_keys(pager_card_of(dev));
-	__real_mlx5_mkey_cache_cleanup(dev);
+	__real_ib_unregister_device(device);
+	pager_mlx5_return_keys(pager_card_of(to_mdev(device)));
 }
 
 void mlx5_ib_odp_cleanup_one(struct mlx5_ib_dev *dev)

@@ -28,6 +28,15 @@ static inline struct pager_mlx5_card *pager_card_of(struct mlx5_ib_dev *dev)
 	return (struct pager_mlx5_card *)dev->odp_pf_eq.pool;
 }
 
+static inline bool pager_has_failed(struct mlx5_ib_dev *dev)
+{
+	return READ_ONCE(dev->mdev->state) == MLX5_DEVICE_STATE_INTERNAL_ERROR;
+}
+
+enum pager_mlx5_health pager_health(struct mlx5_ib_dev *dev);
+int pager_forbid_dma(struct mlx5_ib_dev *dev);
+void pager_allow_dma(struct mlx5_ib_dev *dev);
+
 int pager_open_events(struct mlx5_ib_dev *dev, u32 entries);
 int pager_enable_events(struct mlx5_ib_dev *dev);
 void pager_disable_events(struct mlx5_ib_dev *dev);
@@ -68,7 +77,7 @@ int pager_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 int pager_map_dmabuf(struct mlx5_ib_mr *mr);
 void pager_count(struct mlx5_ib_mr *mr, enum pager_mlx5_counter counter, u64 pages);
 
-void __real_mlx5_mkey_cache_cleanup(struct mlx5_ib_dev *dev);
-void __wrap_mlx5_mkey_cache_cleanup(struct mlx5_ib_dev *dev);
+void __real_ib_unregister_device(struct ib_device *device);
+void __wrap_ib_unregister_device(struct ib_device *device);
 
 #endif

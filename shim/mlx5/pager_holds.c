@@ -44,6 +44,7 @@ static void describe_mr(struct mlx5_ib_mr *mr, struct pager_mlx5_held_key *key)
 	key->kind = key->region ? PAGER_MLX5_REGION : PAGER_MLX5_DMABUF;
 	key->pages = ib_umem_num_pages(mr->umem);
 	key->writable = mr->umem->writable;
+	key->unfinished = !key->region && READ_ONCE(mr->ibmr.type) != IB_MR_TYPE_USER;
 }
 
 static void describe_key(struct mlx5_ib_mkey *handle, struct pager_mlx5_held_key *key)

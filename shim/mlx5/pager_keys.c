@@ -48,6 +48,9 @@ int pager_update_key(struct mlx5_ib_dev *dev, const struct pager_mlx5_key *key,
 	int flags = MLX5_IB_UPD_XLT_ATOMIC | (update->enable ? MLX5_IB_UPD_XLT_ENABLE : 0) |
 		    (key->indirect ? MLX5_IB_UPD_XLT_INDIRECT : 0);
 
+	/* The driver would say the same, and log it each time. */
+	if (pager_has_failed(dev))
+		return -EIO;
 	describe(&view, dev, key);
 	return pager_injected(UPDATE) ?:
 	       mlx5r_umr_update_xlt(&view.mr, update->first, update->count, key->entry_shift, flags);

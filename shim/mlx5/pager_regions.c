@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The verbs on regions. What is not on demand goes to the driver's own code. */
+#include <linux/cred.h>
 #include <linux/dma-buf.h>
 #include <linux/dma-resv.h>
+#include <linux/sched/signal.h>
 #include <rdma/ib_umem_odp.h>
 
 #include "pager_glue.h"
@@ -12,6 +14,12 @@ struct ib_umem pager_umem;
 static struct ib_mr *register_on_demand(struct ib_pd *pd, const struct pager_mlx5_registration *request)
 {
 	struct mlx5_ib_dev *dev = to_mdev(pd->device);
+	const struct pager_mlx5_caller caller = {
+		.user = __kuid_val(current_uid()),
+		.process = task_tgid_nr(current),
+		.lockable_bytes = ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK) ? U64_MAX :
+										    rlimit(RLIMIT_MEMLOCK),
+	};
 	struct pager_mlx5_registered result;
 	struct pager_mr *ours;
 	int error;
@@ -19,10 +27,10 @@ static struct ib_mr *register_on_demand(struct ib_pd *pd, const struct pager_mlx
 	error = pager_injected(COMMAND) ?: mlx5r_umr_resource_init(dev);
 	if (error)
 		return ERR_PTR(error);
-	ours = pager_injected(ALLOCATE) ? NULL : kzalloc(sizeof(*ours), GFP_KERNEL);
+	ours = pager_injected(ALLOCATE) ? NULL : kzalloc(sizeof(*ours), GFP_KERNEL_ACCOUNT);
 	if (!ours)
 		return ERR_PTR(-ENOMEM);
-	error = pager_mlx5_register(pager_card_of(dev), &ours->mr, request, &result);
+	error = pager_mlx5_register(pager_card_of(dev), &ours->mr, request, &caller, &result);
 	if (error)
 		goto free;
 

@@ -4,7 +4,9 @@
 #include <pager/caller.h>
 #include <pager/frame.h>
 #include <pager/memory.h>
+#include <pager/node.h>
 #include <pager/task.h>
+#include <pager/xarray.h>
 
 #include <cstdlib>
 #include <utility>
@@ -48,6 +50,10 @@ void drop_lock(u64& held) {
 
 void* pager_alloc_charged(size_t bytes) {
     return kernel.out_of_memory ? nullptr : allocate(bytes);
+}
+
+void* pager_alloc(size_t bytes) {
+    return pager_alloc_charged(bytes);
 }
 
 void pager_free(const void* memory) {
@@ -98,6 +104,25 @@ unsigned long pager_spin_lock_irqsave(pager_spinlock* lock) {
 
 void pager_spin_unlock_irqrestore(pager_spinlock* lock, unsigned long /*flags*/) {
     drop_lock(lock->opaque[0]);
+}
+
+// Nothing is ever stored: no region here belongs to a process.
+void pager_xarray_init(pager_xarray* /*array*/) {}
+
+void pager_xarray_destroy(pager_xarray* /*array*/) {}
+
+void* pager_xarray_load(pager_xarray* /*array*/, unsigned long /*index*/) {
+    return nullptr;
+}
+
+void pager_xarray_erase(pager_xarray* /*array*/, unsigned long /*index*/) {}
+
+u32 pager_cpus() {
+    return 1;
+}
+
+u32 pager_cpus_on_smallest_node() {
+    return 1;
 }
 
 struct workqueue_struct {};

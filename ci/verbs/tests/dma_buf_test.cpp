@@ -66,6 +66,23 @@ TEST_P(CardDmaBufAlone, TakesAdvice) {
     EXPECT_TRUE(peer.shares(region, memory));
 }
 
+EXPLICIT_SUITE(PagerCardDmaBuf, DmaBufTest);
+
+// The driver's cache hands the same key out again, so a program can name it before it is enabled.
+TEST_P(PagerCardDmaBuf, TakesNoAdviceWhileItIsBeingRegistered) {
+    const Mapping memory = view();
+    const File exported = export_pages();
+    const ibv_sge foreseen = Region::of_dma_buf(domain, exported, 0, memory, 0).local(memory);
+    std::optional<Task> registering;
+    std::optional<Task> advising;
+    const Probe::Override hold(probe, Setting::kHoldUpdates, 1);
+    registering.emplace(
+        [&] { EXPECT_EQ(Region::of_dma_buf(domain, exported, 0, memory, 0).get()->lkey, foreseen.lkey); });
+    ASSERT_TRUE(reaches(Counter::kUpdatesHeld, 1));
+    advising.emplace([&] { EXPECT_EQ(advise(domain, IBV_ADVISE_MR_ADVICE_PREFETCH, {foreseen}), ENOENT); });
+    EXPECT_TRUE(advising->finishes());
+}
+
 // A dma-buf that the card reaches through its data-direct function.
 class DataDirectRegion {
 public:

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "paging/region.hpp"
+#include "paging/turns.hpp"
 
 struct pager_mlx5_region {};  // NOLINT(readability-identifier-naming)
 
@@ -17,6 +18,8 @@ public:
     [[nodiscard]] virtual u32 domain() const = 0;
     [[nodiscard]] virtual const paging::RegionSpec& spec() const = 0;
     virtual Result<Instant> fault(const paging::Fault& fault) = 0;
+
+    paging::Turns::ShareRef share;
 
 protected:
     ~MemoryRegion() = default;

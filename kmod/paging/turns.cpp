@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "paging/turns.hpp"
+
+#include <pager/node.h>
+
+#include "paging/retry.hpp"
+
+namespace pager::paging {
+namespace {
+
+constexpr u32 kGreed = 3;
+constexpr u32 kFewestWorkersOnNode = 8;
+
+}  // namespace
+
+// An unbound workqueue deals its workers out to the nodes by their CPUs, and a device's faults may all be
+// queued on one node.
+u32 Turns::sure_workers() {
+    return std::max(kFaultWorkers * pager_cpus_on_smallest_node() / pager_cpus(), kFewestWorkersOnNode);
+}
+
+bool Turns::take(Share& share) {
+    const Guard guard(lock_);
+    return grant(share);
+}
+
+Turns::Outcome Turns::take_or_wait(Share& share, Waiter& waiter) {
+    const Guard guard(lock_);
+    if (grant(share)) {
+        return Outcome::kTaken;
+    }
+    if (share.waiting_ == kMostWaitingInShare || waiting_ == kMostWaiting) {
+        return Outcome::kRefused;
+    }
+    share.waiters_.push_back(waiter);
+    ++share.waiting_;
+    ++waiting_;
+    return Outcome::kWaiting;
+}
+
+Turns::Waiter* Turns::give(Share& share) {
+    const Guard guard(lock_);
+    if (--share.running_ > 0) {
+        --lent_;
+    }
+    Waiter* next = share.waiters_.front();
+    if (next == nullptr || !grant(share)) {
+        return nullptr;
+    }
+    remove(share, *next);
+    return next;
+}
+
+bool Turns::stop_waiting(Share& share, Waiter& waiter) {
+    const Guard guard(lock_);
+    if (!waiter.linked()) {
+        return false;
+    }
+    remove(share, waiter);
+    return true;
+}
+
+bool Turns::grant(Share& share) {
+    if (share.running_ > 0) {
+        if (share.running_ > kGreed * (pool_ - lent_)) {
+            return false;
+        }
+        ++lent_;
+    }
+    ++share.running_;
+    return true;
+}
+
+void Turns::remove(Share& share, Waiter& waiter) {
+    waiter.unlink();
+    --share.waiting_;
+    --waiting_;
+}
+
+}  // namespace pager::paging

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+// Shares a device's fault workers among processes, so that faults which wait for one process's slow disk
+// leave workers for the others.
+//
+// A fault needs a turn before it does anything slow. A process's first turn is always granted. Further ones
+// come from a pool of half the workers, and a process gets them while it has fewer than three times what is
+// left there. A fault that gets none waits without a worker, until a fault of its own process hands one on.
+#pragma once
+
+#include "base/list.hpp"
+#include "base/roster.hpp"
+
+namespace pager::paging {
+
+// Only share_of() sleeps or allocates.
+class Turns : Immovable {
+public:
+    static constexpr u32 kMostWaitingInShare = 16384;
+    static constexpr u32 kMostWaiting = 4 * kMostWaitingInShare;
+
+    // A base for faults.
+    class Waiter : public ListNode {};
+
+    // One process's. The caller keeps it for as long as it has a turn or a waiter.
+    class Share {
+        friend Turns;
+
+        u32 running_ = 0;
+        u32 waiting_ = 0;
+        List<Waiter> waiters_;
+    };
+    using ShareRef = Roster<Share>::Ref;
+
+    enum class Outcome { kTaken, kWaiting, kRefused };
+
+    // How many of kFaultWorkers can be counted on.
+    static u32 sure_workers();
+    explicit Turns(u32 workers = sure_workers()) : pool_(workers / 2) {}
+
+    // `process` is any number that tells processes apart.
+    Result<ShareRef> share_of(u64 process) { return shares_.find_or_add(process); }
+
+    [[nodiscard]] bool take(Share& share);
+    [[nodiscard]] Outcome take_or_wait(Share& share, Waiter& waiter);
+    // Returns the waiter that has the turn now, if any. The caller starts it.
+    [[nodiscard]] Waiter* give(Share& share);
+    // False if it was not waiting, as when it has just been given a turn.
+    bool stop_waiting(Share& share, Waiter& waiter);
+
+private:
+    bool grant(Share& share);
+    void remove(Share& share, Waiter& waiter);
+
+    const u32 pool_;
+    Roster<Share> shares_;
+    SpinLock<Turns> lock_{"pager_turns"};  // guards the rest, and each Share
+    u32 lent_ = 0;
+    u32 waiting_ = 0;
+};
+
+}  // namespace pager::paging
