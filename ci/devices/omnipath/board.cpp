@@ -68,6 +68,9 @@ void Board::written(const Write& write) {
     case SEND_CTRL:
         chip_[SEND_CTRL] &= ~SEND_CTRL_CM_RESET_SMASK;
         break;
+    case SEND_DMA_ERR_CLEAR:
+        chip_[SEND_DMA_ERR_STATUS] &= ~write.value;
+        break;
     case CCE_CTRL:
         if ((write.value & CCE_CTRL_SPC_FREEZE_SMASK) != 0) {
             chip_[CCE_STATUS] = kAllFrozen;
@@ -78,6 +81,12 @@ void Board::written(const Write& write) {
     default:
         break;
     }
+}
+
+void Board::freeze() {
+    chip_[CCE_STATUS] = kAllFrozen;
+    chip_[SEND_DMA_ERR_STATUS] |= SEND_DMA_ERR_STATUS_SDMA_PCIE_REQ_TRACKING_UNC_ERR_SMASK;
+    chip_.raise(source::kSdmaError);
 }
 
 std::uint32_t Board::read_eprom() {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // What the driver needs to find while it probes: the chip's identity, an EPROM and a signature checker.
+// Also the switch that freezes the whole chip.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +17,8 @@ public:
 
     void reset();
     void written(const Write& write);
+    // As an uncorrectable error does.
+    void freeze();
     // Each read of ASIC_EEP_DATA gives the next word.
     std::uint32_t read_eprom();
 

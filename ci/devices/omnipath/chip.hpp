@@ -33,6 +33,7 @@ inline constexpr std::uint64_t kUserStride = 0x1000;   // and between those that
 
 // Numbers of interrupt sources. A context or an engine adds its index.
 namespace source {
+inline constexpr unsigned kSdmaError = 5;
 inline constexpr unsigned kEngineError = 16;
 inline constexpr unsigned kEngineRequested = 192;
 inline constexpr unsigned kEngineProgress = 208;
@@ -75,6 +76,8 @@ public:
     // A register that no block acts on reads back what was written, and zero at first.
     std::uint64_t& operator[](std::uint64_t offset) { return registers_[offset]; }
     void clear_registers() { registers_.clear(); }
+
+    [[nodiscard]] bool is_frozen() { return registers_[CCE_STATUS] != 0; }
 
     void raise(unsigned source);
     // Acts on the registers that mask, clear and force interrupts.

@@ -32,18 +32,25 @@ void apply_edit(std::span<std::uint32_t> header, std::uint32_t edit) {
     }
 }
 
+// How many ring entries after a packet's first descriptor hold edits to its header.
+unsigned entries_of_edits(const Descriptor& first) {
+    const auto one_edit = static_cast<std::uint64_t>(HeaderMode::kOneEdit);
+    return std::max(kHeaderMode.of(first.control), one_edit) - one_edit;
+}
+
 }  // namespace
 
 void Engine::written(const Write& write) {
     switch (write.offset) {
     case SEND_DMA_CTRL:
-        control(write.value);
+        control(write);
         break;
     case SEND_DMA_LEN_GEN:
         state_.laps = kFirstGeneration.of(write.value);
         break;
     case SEND_DMA_TAIL:
-        require(write.value == 0 || write.value < ring_entries(), "the tail is beyond the ring");
+        // A reset takes the ring away, and does not tell the driver.
+        require(write.value < ring_entries() || ring_entries() == 0, "the tail is beyond the ring");
         kick();
         break;
     case SEND_DMA_ENG_ERR_CLEAR:
@@ -54,17 +61,50 @@ void Engine::written(const Write& write) {
     }
 }
 
-void Engine::control(std::uint64_t value) {
-    // Even a halt that the driver asked for is reported as an error, and the driver waits for that.
-    if ((value & SEND_DMA_CTRL_SDMA_HALT_SMASK) != 0) {
-        own(SEND_DMA_STATUS) = SEND_DMA_STATUS_ENG_HALTED_SMASK;
-        own(SEND_DMA_ENG_ERR_STATUS) |= SEND_DMA_ENG_ERR_STATUS_SDMA_HALT_ERR_SMASK;
-        chip_.raise(source::kEngineError + index_);
+void Engine::control(const Write& write) {
+    if (state_.wedged) {
+        return;
     }
-    if ((value & SEND_DMA_CTRL_SDMA_CLEANUP_SMASK) != 0) {
+    if (is_running(write.before) && !is_running(write.value)) {
+        expect_ring_mapped();
+    }
+    if (write.sets(SEND_DMA_CTRL_SDMA_ENABLE_SMASK)) {
+        own(SEND_DMA_STATUS) = 0;
+    }
+    // Even a halt that the driver asked for is reported as an error, and the driver waits for that.
+    if ((write.value & SEND_DMA_CTRL_SDMA_HALT_SMASK) != 0) {
+        halt(SEND_DMA_ENG_ERR_STATUS_SDMA_HALT_ERR_SMASK);
+    }
+    if ((write.value & SEND_DMA_CTRL_SDMA_CLEANUP_SMASK) != 0) {
         own(SEND_DMA_STATUS) |= SEND_DMA_STATUS_ENG_CLEANED_UP_SMASK;
         own(SEND_DMA_HEAD) = 0;
         own(SEND_DMA_TAIL) = 0;
+    }
+}
+
+void Engine::fail() {
+    if (is_running(own(SEND_DMA_CTRL))) {
+        expect_ring_mapped();
+        halt(SEND_DMA_ENG_ERR_STATUS_SDMA_MEM_READ_ERR_SMASK);
+    }
+}
+
+void Engine::halt(std::uint64_t cause) {
+    own(SEND_DMA_STATUS) = SEND_DMA_STATUS_ENG_HALTED_SMASK;
+    own(SEND_DMA_ENG_ERR_STATUS) |= cause;
+    chip_.raise(source::kEngineError + index_);
+}
+
+// The engine is stopping, and until now could have read through any descriptor that waits.
+void Engine::expect_ring_mapped() {
+    const std::uint64_t entries = ring_entries();
+    const std::uint64_t waiting = entries == 0 ? 0 : (own(SEND_DMA_TAIL) - own(SEND_DMA_HEAD)) % entries;
+    for (std::uint64_t ahead = 0; ahead < waiting; ++ahead) {
+        const Descriptor entry = read_entry((own(SEND_DMA_HEAD) + ahead) % entries);
+        if (kLength.of(entry.buffer) != 0) {
+            chip_.bus.expect_mapped(kAddress.of(entry.buffer), "an SDMA descriptor's buffer");
+        }
+        ahead += kFirst.is_set(entry.buffer) ? entries_of_edits(entry) : 0;
     }
 }
 
@@ -76,10 +116,14 @@ void Engine::kick() {
     }
 }
 
+bool Engine::is_running(std::uint64_t control) {
+    const std::uint64_t mode = control & (SEND_DMA_CTRL_SDMA_ENABLE_SMASK | SEND_DMA_CTRL_SDMA_HALT_SMASK);
+    return mode == SEND_DMA_CTRL_SDMA_ENABLE_SMASK && !state_.wedged &&
+           (own(SEND_DMA_STATUS) & SEND_DMA_STATUS_ENG_HALTED_SMASK) == 0;
+}
+
 bool Engine::has_work() {
-    const std::uint64_t mode =
-        own(SEND_DMA_CTRL) & (SEND_DMA_CTRL_SDMA_ENABLE_SMASK | SEND_DMA_CTRL_SDMA_HALT_SMASK);
-    return mode == SEND_DMA_CTRL_SDMA_ENABLE_SMASK && chip_.panel[Setting::kHoldSdma] == 0 &&
+    return is_running(own(SEND_DMA_CTRL)) && !chip_.is_frozen() && chip_.panel[Setting::kHoldSdma] == 0 &&
            own(SEND_DMA_HEAD) != own(SEND_DMA_TAIL) && own(SEND_DMA_TAIL) < ring_entries();
 }
 
@@ -163,7 +207,7 @@ unsigned Engine::generate_header(const Descriptor& first, std::vector<std::uint8
     require(mode <= HeaderMode::kNineEdits, "a descriptor has an unknown header mode");
     Header header = state_.headers[kHeaderSlot.of(first.control)];
     apply_edit(header, kFirstEdit.of(first.control));
-    const unsigned entries = static_cast<unsigned>(mode) - static_cast<unsigned>(HeaderMode::kOneEdit);
+    const unsigned entries = entries_of_edits(first);
     for (unsigned i = 0; i < entries; ++i) {
         for (const std::uint32_t edit : std::bit_cast<std::array<std::uint32_t, 4>>(take_entry())) {
             apply_edit(header, edit);
@@ -174,10 +218,15 @@ unsigned Engine::generate_header(const Descriptor& first, std::vector<std::uint8
     return 1 + entries;
 }
 
-Descriptor Engine::take_entry() {
+Descriptor Engine::read_entry(std::uint64_t position) {
     Descriptor entry{};
+    chip_.bus.read(own(SEND_DMA_BASE_ADDR) + position * sizeof(entry), bytes_of(entry), "an SDMA ring");
+    return entry;
+}
+
+Descriptor Engine::take_entry() {
     std::uint64_t& head = own(SEND_DMA_HEAD);
-    chip_.bus.read(own(SEND_DMA_BASE_ADDR) + head * sizeof(entry), bytes_of(entry), "an SDMA ring");
+    const Descriptor entry = read_entry(head);
     if (++head >= ring_entries()) {
         head = 0;
         ++state_.laps;

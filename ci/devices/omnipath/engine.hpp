@@ -25,11 +25,17 @@ public:
     void kick();
     // The chip has thawed: the ring starts again from its first entry.
     void rewind() { own(SEND_DMA_HEAD) = 0; }
+    // Halts with an error, if it is running.
+    void fail();
+    void wedge() { state_.wedged = true; }
 
 private:
     using Header = std::array<std::uint32_t, 16>;
 
-    void control(std::uint64_t value);
+    void control(const Write& write);
+    void halt(std::uint64_t cause);
+    void expect_ring_mapped();
+    [[nodiscard]] bool is_running(std::uint64_t control);
     [[nodiscard]] bool has_work();
     void step();
     void report_progress(const Descriptor& last, unsigned descriptors);
@@ -39,6 +45,7 @@ private:
     unsigned gather(std::vector<std::uint8_t>& frame, Descriptor& last);
     unsigned generate_header(const Descriptor& first, std::vector<std::uint8_t>& frame);
 
+    Descriptor read_entry(std::uint64_t position);
     Descriptor take_entry();
     Descriptor take_descriptor();
     void require(bool condition, const char* otherwise);
@@ -55,6 +62,7 @@ private:
         std::array<Header, 32> headers{};
         std::uint64_t laps = 0;
         bool busy = false;  // A step is on the agenda.
+        bool wedged = false;
     } state_;
 };
 

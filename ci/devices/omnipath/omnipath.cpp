@@ -2,6 +2,7 @@
 #include "omnipath/omnipath.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace devices::omnipath {
 
@@ -67,9 +68,29 @@ void OmniPath::written(const Write& write) {
 
 void OmniPath::settings_changed() {
     chip_.agenda.run([this] {
+        const auto failure = static_cast<Failure>(chip_.panel[Setting::kFailure]);
+        if (std::exchange(last_failure_, failure) != failure) {
+            suffer(failure);
+        }
         link_.look_for_neighbour();
         std::ranges::for_each(engines_, &Engine::kick);
     });
+}
+
+void OmniPath::suffer(Failure failure) {
+    switch (failure) {
+    case Failure::kNone:
+        break;
+    case Failure::kHalt:
+        std::ranges::for_each(engines_, &Engine::fail);
+        break;
+    case Failure::kFreeze:
+        board_.freeze();
+        break;
+    case Failure::kWedge:
+        std::ranges::for_each(engines_, &Engine::wedge);
+        break;
+    }
 }
 
 }  // namespace devices::omnipath

@@ -27,9 +27,11 @@ public:
     void reset() override;
     Panel& panel() override { return chip_.panel; }
     void settings_changed() override;
+    [[nodiscard]] bool plugged_in() const override { return chip_.panel[Setting::kPlugged] != 0; }
 
 private:
     void written(const Write& write);
+    void suffer(Failure failure);
 
     Chip chip_;
     Board board_;
@@ -37,6 +39,7 @@ private:
     Receiver receiver_{chip_};
     Pio pio_{chip_, receiver_};
     std::vector<Engine> engines_;
+    Failure last_failure_ = Failure::kNone;
 };
 
 }  // namespace devices::omnipath

@@ -29,13 +29,24 @@ enum class Setting : std::uint8_t {
     kCosts,     // A Costs.
     kHoldSdma,  // 1: descriptors wait in their rings, and nothing is read through them.
     kCable,     // 1: a neighbour answers the port when it polls.
+    kPlugged,   // 0: the card has been pulled out.
+    kFailure,   // A Failure, which strikes at the moment that it is set.
     kCount,
+};
+
+enum class Failure : std::uint8_t {
+    kNone,
+    kHalt,    // Each running SDMA engine reports an error, and halts.
+    kFreeze,  // The chip reports a fatal error, and freezes.
+    kWedge,   // Until a reset, the SDMA engines send nothing and obey no command, not even to halt.
 };
 
 inline constexpr auto kSettingSpecs = std::to_array<SettingSpec>({
     kCostsSetting,
     {.name = "hold-sdma", .max = 1},
     {.name = "cable", .max = 1},
+    kPluggedSetting,
+    {.name = "failure", .max = static_cast<std::uint64_t>(Failure::kWedge)},
 });
 static_assert(kSettingSpecs.size() == static_cast<std::size_t>(Setting::kCount));
 

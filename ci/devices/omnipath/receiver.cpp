@@ -60,7 +60,8 @@ bool Receiver::is_for_this_port(const hfi1_pkt_header& header) {
 
 bool Receiver::receive(const Packet& packet) {
     const unsigned context = packet.context;
-    if (context >= kContexts || (kernel(RCV_CTXT_CTRL, context) & RCV_CTXT_CTRL_ENABLE_SMASK) == 0 ||
+    if (chip_.is_frozen() || context >= kContexts ||
+        (kernel(RCV_CTXT_CTRL, context) & RCV_CTXT_CTRL_ENABLE_SMASK) == 0 ||
         next_tail(context) == CHIP_FIELD(RCV_HDR_HEAD_HEAD).of(user(RCV_HDR_HEAD, context))) {
         return false;
     }
