@@ -29,6 +29,7 @@ struct Bench {
     Random random{0};
     u64 bus_offset = 0;
     bool refuses_at_random = false;
+    int error = 0;  // For every pin.
     u64 live_pins = 0;
 };
 
@@ -54,6 +55,9 @@ void put(void* handle) {
 template <u64 Type>
 int pin(void* /*state*/, u64 context, u64 address, u64 /*length*/, rdma_pager_pin* view) {
     Random& random = the_bench->random;
+    if (the_bench->error != 0) {
+        return the_bench->error;
+    }
     if (the_bench->refuses_at_random && random.one_in(4)) {
         return Result<>(kNoRoom).code();
     }
@@ -225,9 +229,22 @@ void an_address_that_a_descriptor_would_cut_is_refused() {
     EXPECT_EQ(packet.bytes, 0);
 }
 
+void no_error_of_a_type_makes_the_request_start_again() {
+    const auto made = make<World>();
+    REQUIRE(made.ok());
+    Packet::Cursor cursor{(*made)->random_segments()};
+    Walk walk(cursor.segments, (*made)->types);
+    Packet packet(cursor);
+    (*made)->error = -PAGER_EBUSY;
+    EXPECT(fill_until_there_is_room(walk, packet, 1).is(Error::kIo));
+    (*made)->error = -PAGER_ERESTARTSYS;
+    EXPECT(fill_until_there_is_room(walk, packet, 1).is(Error::kInterrupted));
+}
+
 }  // namespace
 
 SUITE(pin_walk, CASE(packets_agree_with_a_walk_by_bytes_and_stop_at_the_end),
-      CASE(a_walk_that_is_given_up_keeps_no_pin), CASE(an_address_that_a_descriptor_would_cut_is_refused));
+      CASE(a_walk_that_is_given_up_keeps_no_pin), CASE(an_address_that_a_descriptor_would_cut_is_refused),
+      CASE(no_error_of_a_type_makes_the_request_start_again));
 
 }  // namespace pager::test::pin_walk

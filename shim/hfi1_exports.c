@@ -12,3 +12,4 @@ EXPORT_SYMBOL_GPL(pager_hfi1_write);
 EXPORT_SYMBOL_GPL(pager_hfi1_take_buffer);
 EXPORT_SYMBOL_GPL(pager_hfi1_give_buffer);
 EXPORT_SYMBOL_GPL(pager_hfi1_fill);
+EXPORT_SYMBOL_GPL(pager_hfi1_wait);

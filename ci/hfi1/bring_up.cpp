@@ -160,7 +160,7 @@ void configure(LocalPort& port) {
 }
 
 void bring_up() {
-    // Only now: a link that comes up before hfi1 has registered its device crashes Linux 6.12.
+    // Only now: a link that comes up before stock hfi1 has registered its device crashes it.
     devices::omnipath::Probe("hfi1_0").set(devices::omnipath::Setting::kCable, 1);
     LocalPort port;
     wait_until([&] { return port.states().logical() == State::kInit; }, "INIT");

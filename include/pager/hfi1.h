@@ -52,6 +52,26 @@ struct pager_hfi1_driver {
 	int (*flush)(void *packet);
 };
 
+#define PAGER_HFI1_ENGINES 16
+
+struct pager_hfi1_engine {
+	u32 position;			/* changes when it makes progress */
+	bool has_packets;
+	bool has_ring;			/* false once the card has been reset, or is gone */
+};
+
+/* For a task that cannot go on until some packets have completed. */
+struct pager_hfi1_card {
+	/* Waits for at most @ns. True if they have. */
+	bool (*wait)(void *waiter, u64 ns);
+	/* Leaves @engine alone if the card has no such one. */
+	void (*inspect)(void *waiter, u32 index, struct pager_hfi1_engine *engine);
+	/* Asks the engine to halt. If it does, its packets are aborted and it runs again. */
+	void (*restart)(void *waiter, u32 index);
+	/* Takes DMA away from the card, and then aborts every packet. */
+	void (*cut_off)(void *waiter);
+};
+
 int pager_hfi1_open(const struct rdma_pager_queue *info, u32 slots,
 		    const struct pager_hfi1_driver *driver, struct pager_hfi1_queue **queue);
 /* Every packet must have completed. */
@@ -66,6 +86,9 @@ struct pager_packet_buffer *pager_hfi1_take_buffer(struct pager_hfi1_send *send)
 void pager_hfi1_give_buffer(struct pager_hfi1_queue *queue, struct pager_packet_buffer *buffer);
 /* Adds the request's next @bytes to a packet. */
 int pager_hfi1_fill(struct pager_hfi1_send *send, void *packet, u32 bytes);
+
+/* Returns once they have completed, or have been aborted and are out of the card's reach. */
+void pager_hfi1_wait(const struct pager_hfi1_card *card, void *waiter);
 
 PAGER_END_C
 

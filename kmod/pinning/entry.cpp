@@ -3,6 +3,7 @@
 
 #include "pinning/built_in.hpp"
 #include "pinning/queue.hpp"
+#include "pinning/watchdog.hpp"
 
 namespace pager::pinning {
 namespace {
@@ -69,6 +70,10 @@ void pager_hfi1_give_buffer(pager_hfi1_queue* queue, PacketBuffer* buffer) {
 
 [[gnu::flatten]] int pager_hfi1_fill(pager_hfi1_send* send, void* packet, u32 bytes) {
     return send_of(send).fill(packet, bytes).code();
+}
+
+void pager_hfi1_wait(const pager_hfi1_card* card, void* waiter) {
+    wait_for_packets(*card, waiter);
 }
 
 }  // extern "C"

@@ -12,11 +12,6 @@ constexpr u32 kBuffersAtOnce = 32;
 // The PBC counts a packet's dwords in 12 bits.
 constexpr u32 kLargestPayload = 0xfff * 4 - PAGER_HFI1_HEADER_SIZE;
 
-// The driver takes EBUSY for a full ring, and would build the same packet again from the wrong offset.
-constexpr Result<> safe_for_driver(Result<> result) {
-    return result.is(Error::kBusy) ? Error::kIo : result;
-}
-
 }  // namespace
 
 Result<Owned<Queue>> Queue::open(Registry& registry, const rdma_pager_queue& info, u32 slots,
@@ -78,7 +73,7 @@ Result<> Send::fill(void* packet, u32 bytes) {
     }
     bytes_filled_ += bytes;
     const Result<> result = walk_.fill(queue_.driver_, packet, bytes);
-    return safe_for_driver(result.is(kNoRoom) ? fill_when_there_is_room(packet, bytes) : result);
+    return result.is(kNoRoom) ? fill_when_there_is_room(packet, bytes) : result;
 }
 
 [[gnu::cold, gnu::noinline]] Result<> Send::fill_when_there_is_room(void* packet, u32 bytes) {

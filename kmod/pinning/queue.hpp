@@ -9,6 +9,7 @@
 // Locks, outermost first. Invalidation and completion take only spinlocks, and no two of those nest.
 //   dma-buf attachments, or a Reaper's mutex; then a dma-buf's reservation
 //   a PinCache's spinlock; a Reaper's; an Account's; the PacketPool's
+// Completions hold an engine's locks around those. The watchdog takes an engine's locks and none of these.
 #pragma once
 
 #include "base/address_space.hpp"

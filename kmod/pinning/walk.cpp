@@ -2,6 +2,19 @@
 #include "pinning/walk.hpp"
 
 namespace pager::pinning {
+namespace {
+
+// A request cannot be taken up again halfway, and two errors would ask for that. The driver takes EBUSY for a
+// full ring, and would build the packet again from the wrong offset. After ERESTARTSYS, which a dma-buf's
+// exporter may give, the kernel would repeat the writev(), with the packets that have already left.
+constexpr Result<> without_retry(int code) {
+    if (code == -PAGER_ERESTARTSYS) {
+        return Error::kInterrupted;
+    }
+    return check(code).is(Error::kBusy) ? Error::kIo : check(code);
+}
+
+}  // namespace
 
 Result<> Walk::fill(const pager_hfi1_driver& driver, void* packet, u32& bytes) {
     while (bytes != 0) {
@@ -28,7 +41,7 @@ Result<> Walk::fill(const pager_hfi1_driver& driver, void* packet, u32& bytes) {
     const u64 length = segment.length - pinned_in_segment_;
 
     rdma_pager_pin pin{};
-    TRY(check(type->pin(state, segment.context, address, length, &pin)));
+    TRY(without_retry(type->pin(state, segment.context, address, length, &pin)));
     type_ = type;
     handle_ = pin.handle;
     TRY(seek({pin.runs, pin.run_count}, address, length));

@@ -68,7 +68,7 @@ static int flush(void *packet)
 	struct user_sdma_request *req = ((struct user_sdma_txreq *)packet)->req;
 	struct iowait *busy = &req->pq->busy;
 	u16 count;
-	int error = sdma_send_txlist(req->sde, iowait_get_ib_work(busy), &req->txps, &count);
+	int error = pager_send_packets(req->sde, iowait_get_ib_work(busy), &req->txps, &count);
 
 	req->seqsubmitted += count;
 	if (error)

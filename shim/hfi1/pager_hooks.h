@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What user_sdma.c calls once user_sdma.edits is applied. They are inline, being on each packet's path. */
+/* What the driver's files call once their edits are applied. Those on each packet's path are inline. */
 #ifndef PAGER_HOOKS_H
 #define PAGER_HOOKS_H
 
@@ -27,6 +27,58 @@ extern unsigned long cache_size;
 /* The stock entry point, under the name that the edits give it. */
 int hfi1_submit_request(struct hfi1_filedata *fd, struct iovec *iovec, unsigned long dim,
 			unsigned long *count);
+
+/* The linker's names for the calls that pager_events.c takes over. */
+void __real_ib_dispatch_event(const struct ib_event *event);
+void __wrap_ib_dispatch_event(const struct ib_event *event);
+int __real_hfi1_register_ib_device(struct hfi1_devdata *dd);
+int __wrap_hfi1_register_ib_device(struct hfi1_devdata *dd);
+
+/* sdma.c's own, which the edits make global. The caller holds the engine's tail and head locks. */
+void __sdma_process_event(struct sdma_engine *sde, enum sdma_events event);
+
+/* Both return whatever the card does. After the second, no engine touches the queue. */
+void pager_wait_for_request(struct hfi1_user_sdma_pkt_q *pq, struct user_sdma_request *req);
+void pager_drain_queue(struct hfi1_user_sdma_pkt_q *pq);
+
+/* A reset clears the ring's address, and a card that has gone reads as all ones. */
+static inline bool pager_has_ring(struct sdma_engine *sde)
+{
+	u64 address = read_kctxt_csr(sde->dd, sde->this_idx, SEND_DMA_BASE_ADDR);
+
+	return address && address != U64_MAX;
+}
+
+/* A card that has lost its ring has made no progress. Only two values could come from one. */
+static inline u16 pager_read_head(struct sdma_engine *sde)
+{
+	u16 head = read_kctxt_csr(sde->dd, sde->this_idx, SEND_DMA_HEAD);
+
+	if (unlikely(head > sde->sdma_mask || (!head && !pager_has_ring(sde))))
+		return READ_ONCE(sde->descq_head) & sde->sdma_mask;
+	return head;
+}
+
+static inline bool pager_engines_are_down(struct hfi1_devdata *dd)
+{
+	return dd->num_sdma && READ_ONCE(dd->per_sdma->state.current_state) == sdma_state_s00_hw_down;
+}
+
+#define pager_wait_for_freeze(dd, condition) \
+	wait_event_interruptible((dd)->sdma_unfreeze_wq, (condition) || pager_engines_are_down(dd))
+
+/*
+ * Building a packet can take long enough for the engine to abort the earlier ones and start again. The rest
+ * must not follow: the header that they ask the engine to edit is then another request's.
+ */
+static inline int pager_send_packets(struct sdma_engine *sde, struct iowait_work *wait,
+				     struct list_head *packets, u16 *count)
+{
+	*count = 0;
+	if (unlikely(READ_ONCE(container_of(packets, struct user_sdma_request, txps)->has_error)))
+		return -ECOMM;
+	return sdma_send_txlist(sde, wait, packets, count);
+}
 
 /* In the field that held the stock cache. */
 static inline struct pager_hfi1_queue *pager_queue_of(struct hfi1_user_sdma_pkt_q *pq)

@@ -20,7 +20,7 @@ public:
     virtual void change(Dice& dice, const WhileAbsent& while_absent) = 0;
 
 protected:
-    // For pages that have just been emptied. Some are left so, and a send then pins the zero page.
+    // For pages that have just been emptied. Some are left so, for a send to fault in.
     void refill(Pages pages, Dice& dice);
 };
 

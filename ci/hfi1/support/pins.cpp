@@ -15,14 +15,6 @@
 namespace hfi1 {
 namespace {
 
-uint64_t number_after(const std::string& label, const std::string& text) {
-    const size_t position = text.find(label);
-    if (position == std::string::npos) {
-        throw std::runtime_error("the kernel does not report " + label);
-    }
-    return std::stoull(text.substr(position + label.size()));
-}
-
 long allow_any_lock(bool allowed) {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
@@ -39,6 +31,14 @@ std::string parameter_path(const std::string& name) {
 }
 
 }  // namespace
+
+uint64_t number_after(const std::string& label, const std::string& text) {
+    const size_t position = text.find(label);
+    if (position == std::string::npos) {
+        throw std::runtime_error("the kernel does not report " + label);
+    }
+    return std::stoull(text.substr(position + label.size()));
+}
 
 uint64_t charged_pages() {
     return number_after("VmPin:", verbs::read_text("/proc/self/status")) * verbs::kKiB / verbs::kPage;

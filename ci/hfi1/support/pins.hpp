@@ -10,6 +10,8 @@
 
 namespace hfi1 {
 
+[[nodiscard]] uint64_t number_after(const std::string& label, const std::string& text);
+
 // VmPin: the pages that drivers have charged to this process.
 [[nodiscard]] uint64_t charged_pages();
 // A line of /proc/vmstat.

@@ -60,6 +60,11 @@ AssertionResult eventually(const std::function<bool()>& holds) {
     return AssertionSuccess();
 }
 
+AssertionResult waits_for_ring(pid_t task) {
+    const std::string path = "/proc/" + std::to_string(task) + "/wchan";
+    return eventually([&] { return verbs::read_text(path).starts_with("hfi1_submit_request"); });
+}
+
 void Hfi1Test::TearDown() {
     if (context_) {
         EXPECT_EQ(context_->unclaimed_packets(), 0U);

@@ -44,6 +44,9 @@ testing::AssertionResult is_on_wire(ConstBytes wire, ConstBytes sent);
 // For what the kernel finishes in the background. The limit only turns a hang into a failure.
 testing::AssertionResult eventually(const std::function<bool()>& holds);
 
+// That the task comes to wait, in writev(), for room in an engine's ring.
+testing::AssertionResult waits_for_ring(pid_t task);
+
 // Every test ends with no packet unaccounted for, and with no page pinned once its context is closed.
 class Hfi1Test : public testing::Test {
 protected:

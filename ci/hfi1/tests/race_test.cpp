@@ -1,48 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 // Threads that send and remap at once.
-#include <fcntl.h>
-#include <linux/userfaultfd.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
-
 #include <barrier>
 #include <future>
 #include <random>
 
+#include "hfi1/support/missing_page.hpp"
 #include "hfi1/tests/fixture.hpp"
 
 namespace hfi1 {
 namespace {
-
-using verbs::check_call;
-
-// A page that is not there, so that whoever pins it waits until the test says.
-class MissingPage {
-public:
-    explicit MissingPage(Bytes page)
-        : page_(page),
-          handler_(static_cast<int>(check_call(syscall(SYS_userfaultfd, O_CLOEXEC), "userfaultfd"))) {
-        verbs::advise_kernel(page, MADV_DONTNEED);
-        uffdio_api api{.api = UFFD_API, .features = 0, .ioctls = 0};
-        check_call(ioctl(handler_.descriptor(), UFFDIO_API, &api), "UFFDIO_API");
-        uffdio_register range{{verbs::address_of(page), kPage}, UFFDIO_REGISTER_MODE_MISSING, 0};
-        check_call(ioctl(handler_.descriptor(), UFFDIO_REGISTER, &range), "UFFDIO_REGISTER");
-    }
-
-    void wait_for_fault() const {
-        uffd_msg fault{};
-        check_call(read(handler_.descriptor(), &fault, sizeof(fault)), "reading a fault");
-    }
-
-    void supply(ConstBytes bytes) const {
-        uffdio_copy copy{verbs::address_of(page_), verbs::address_of(bytes), kPage, 0, 0};
-        check_call(ioctl(handler_.descriptor(), UFFDIO_COPY, &copy), "UFFDIO_COPY");
-    }
-
-private:
-    Bytes page_;
-    verbs::File handler_;
-};
 
 class Race : public Hfi1Test {
 protected:

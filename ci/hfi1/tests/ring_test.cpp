@@ -16,11 +16,6 @@ protected:
                 .packet_bytes = 1024};
     }
 
-    static testing::AssertionResult waits_for_ring(pid_t task) {
-        const std::string path = "/proc/" + std::to_string(task) + "/wchan";
-        return eventually([&] { return verbs::read_text(path).starts_with("hfi1_submit_request"); });
-    }
-
     // Starts a send in a thread of its own, and returns that thread's id.
     pid_t start(const EncodedRequest& request) {
         std::promise<pid_t> task;
