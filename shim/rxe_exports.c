@@ -19,6 +19,7 @@ EXPORT_SYMBOL_GPL(pager_rxe_put_gate);
 EXPORT_SYMBOL_GPL(pager_rxe_reset_gate);
 EXPORT_SYMBOL_GPL(pager_rxe_missed);
 EXPORT_SYMBOL_GPL(pager_rxe_persist);
+EXPORT_SYMBOL_GPL(pager_rxe_must_wait);
 EXPORT_SYMBOL_GPL(pager_rxe_park);
 EXPORT_SYMBOL_GPL(pager_rxe_is_waiting);
 EXPORT_SYMBOL_GPL(pager_rxe_excuses_timeout);

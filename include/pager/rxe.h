@@ -55,7 +55,7 @@ int pager_rxe_register(struct pager_rxe_adapter *adapter, u64 address, u64 lengt
 int pager_rxe_check_new_access(bool on_demand, u32 access);
 /* For hold_key(). */
 void pager_rxe_hold(struct pager_rxe_region *region);
-/* No key leads to the region any more. Waits for its holders. */
+/* No key leads to the region any more. Waits for its holders, unless the program is being killed. */
 void pager_rxe_deregister(struct pager_rxe_region *region);
 
 /*
@@ -78,13 +78,21 @@ int pager_rxe_walk(struct rxe_dma_info *list, u32 room, void *buffer, u32 bytes,
 /* What a step of a lane needs and lacks. */
 struct pager_rxe_miss {
 	struct pager_rxe_region *region;
+	u32 key;	/* the region's own, not a window's */
 	u64 ticket;	/* the same each time that this step is tried */
 	u64 iova;
 	u64 bytes;	/* to the end of the message, if that is known */
 	bool write;
 };
 
-/* What to do with the packets of a lane that waits. */
+/* The packets of a lane that waits, from the one in hand on. */
+struct pager_rxe_backlog {
+	u32 packets;
+	u32 largest;	/* in bytes of kernel memory */
+	bool can_rnr_nak;
+};
+
+/* What to do with them. */
 struct pager_rxe_parking {
 	u32 keep;	/* the oldest; drop the rest */
 	bool let_go_of_senders;
@@ -92,7 +100,7 @@ struct pager_rxe_parking {
 };
 
 struct pager_rxe_gate *pager_rxe_open_gate(struct pager_rxe_adapter *adapter, struct rxe_qp *qp);
-/* The queue pair is being destroyed: from now on, what would wait is dropped. */
+/* The queue pair is being destroyed: from now on, what would wait is dropped. May sleep. */
 void pager_rxe_close_gate(struct pager_rxe_gate *gate);
 void pager_rxe_put_gate(struct pager_rxe_gate *gate);
 /* The queue pair is in the error or the reset state. */
@@ -103,8 +111,9 @@ int pager_rxe_missed(struct pager_rxe_gate *gate, enum pager_rxe_lane lane, cons
 /* A flush to persistent memory, for the responder. Like pager_rxe_missed(), or zero when it is done. */
 int pager_rxe_persist(struct pager_rxe_gate *gate, const struct pager_rxe_miss *bytes);
 /* After a step has failed: false, unless that was only because it has to wait. */
-bool pager_rxe_park(struct pager_rxe_gate *gate, enum pager_rxe_lane lane, u32 queued, bool can_rnr_nak,
-		    struct pager_rxe_parking *parking);
+bool pager_rxe_must_wait(struct pager_rxe_gate *gate, enum pager_rxe_lane lane);
+void pager_rxe_park(struct pager_rxe_gate *gate, enum pager_rxe_lane lane,
+		    const struct pager_rxe_backlog *backlog, struct pager_rxe_parking *parking);
 bool pager_rxe_is_waiting(struct pager_rxe_gate *gate, enum pager_rxe_lane lane);
 /* Whether an acknowledgement may be late only because this side has waited for a page. */
 bool pager_rxe_excuses_timeout(struct pager_rxe_gate *gate);

@@ -31,19 +31,33 @@ pager_rxe_caps Adapter::caps() {
     };
 }
 
+// Returns `action(MemoryRegion&, const pager_rxe_key&)`, during which the region is held.
 template <typename Action>
-Result<> Adapter::with_region(u64 domain, u32 number, paging::Advice advice, Action action) {
+auto Adapter::with_key(u32 number, Error unknown, Action action) {
     pager_rxe_key key{};
     pager_rxe_region* const held = driver_.hold_key(dev_, number, &key);
     if (held == nullptr) {
-        return Error::kNoEntry;
+        return std::invoke_result_t<Action, MemoryRegion&, pager_rxe_key&>(unknown);
     }
     MemoryRegion& region = MemoryRegion::from(held);
     const Finally let_go([&] { region.let_go(); });
-    if (key.domain != domain || (advice == paging::Advice::kWrite && !key.writable)) {
-        return Error::kNotPermitted;
-    }
-    return action(region.pages());
+    return action(region, key);
+}
+
+Result<Instant> Adapter::fault(const Tenant& tenant, u32 number, const paging::Fault& fault) {
+    return with_key(number, Error::kCancelled, [&](MemoryRegion& region, const pager_rxe_key& /*key*/) {
+        return &region.tenant() == &tenant ? region.pages().fault(fault) : Error::kCancelled;
+    });
+}
+
+template <typename Action>
+Result<> Adapter::with_region(u64 domain, u32 number, paging::Advice advice, Action action) {
+    return with_key(number, Error::kNoEntry, [&](MemoryRegion& region, const pager_rxe_key& key) -> Result<> {
+        if (key.domain != domain || (advice == paging::Advice::kWrite && !key.writable)) {
+            return Error::kNotPermitted;
+        }
+        return action(region.pages());
+    });
 }
 
 Result<> Adapter::check(u64 domain, u32 key, paging::Advice advice) {

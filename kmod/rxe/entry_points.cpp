@@ -44,7 +44,7 @@ void pager_rxe_hold(pager_rxe_region* region) {
 }
 
 void pager_rxe_deregister(pager_rxe_region* region) {
-    const Owned<MemoryRegion> dropped(&MemoryRegion::from(region));
+    MemoryRegion::from(region).deregister();
 }
 
 [[gnu::flatten]] int pager_rxe_copy(pager_rxe_region* region, u64 iova, void* buffer, u32 bytes,
@@ -102,11 +102,13 @@ int pager_rxe_persist(pager_rxe_gate* gate, const pager_rxe_miss* bytes) {
     return Gate::from(gate).persist(*bytes).code();
 }
 
-bool pager_rxe_park(pager_rxe_gate* gate, pager_rxe_lane lane, u32 queued, bool can_rnr_nak,
+bool pager_rxe_must_wait(pager_rxe_gate* gate, pager_rxe_lane lane) {
+    return Gate::from(gate).must_wait(lane);
+}
+
+void pager_rxe_park(pager_rxe_gate* gate, pager_rxe_lane lane, const pager_rxe_backlog* backlog,
                     pager_rxe_parking* parking) {
-    const std::optional<pager_rxe_parking> verdict = Gate::from(gate).park(lane, queued, can_rnr_nak);
-    *parking = verdict.value_or(pager_rxe_parking{});
-    return verdict.has_value();
+    *parking = Gate::from(gate).park(lane, *backlog);
 }
 
 bool pager_rxe_is_waiting(pager_rxe_gate* gate, pager_rxe_lane lane) {

@@ -23,50 +23,67 @@ Error Gate::miss(pager_rxe_lane which, const pager_rxe_miss& miss) {
     const Guard guard(lock_);
     const Step last = std::exchange(lane.step, Step::of(miss));
     if (last != lane.step) {
-        lane.first_missed = now();
+        lane.short_since.reset();
         lane.failed = false;
     }
     // One packet can ask for a long read or flush, and stays parked through all of its waits.
     if (last.region == nullptr || last.ticket != miss.ticket) {
         lane.parked_since.reset();
     }
-    if (lane.failed || (miss.write && !region.pages().spec().writable)) {
+    if (lane.failed || (miss.write && !region.pages().spec().writable) || !begin_fault(lane, miss)) {
         lane.step = {};
         return Error::kFault;
     }
     lane.stalled = true;
     has_waited_ = true;
     sender_was_late_ |= which != PAGER_RXE_RESPONDER;
-    if (qp_ != nullptr && !std::exchange(lane.busy, true)) {
-        lane.wanted = miss;
-        lane.wanted.bytes = std::min(miss.bytes, kSlice);
-        region.hold();
-        ++holders_;
-        adapter_.fault_workers().run(lane.work);
-    }
     return Error::kInProgress;
 }
 
-std::optional<pager_rxe_parking> Gate::park(pager_rxe_lane which, u32 queued, bool can_rnr_nak) {
+// Unless the lane has one, or the gate is closed. False if too many are waiting already.
+bool Gate::begin_fault(Lane& lane, const pager_rxe_miss& miss) {
+    if (qp_ == nullptr || lane.busy()) {
+        return true;
+    }
+    lane.wanted = miss;
+    lane.wanted.bytes = std::min(miss.bytes, kSlice);
+    lane.tenant = &MemoryRegion::from(miss.region).tenant();
+    lane.tenant->hold();
+    ++holders_;
+    const paging::Turns::Outcome outcome = adapter_.turns().take_or_wait(lane.tenant->faults(), lane);
+    if (outcome == paging::Turns::Outcome::kTaken) {
+        lane.start();
+    } else if (outcome == paging::Turns::Outcome::kRefused) {
+        abandon_fault(lane);
+    }
+    return lane.busy();
+}
+
+bool Gate::must_wait(pager_rxe_lane which) {
+    const Guard guard(lock_);
+    return std::exchange(lanes_[which].stalled, false);
+}
+
+pager_rxe_parking Gate::park(pager_rxe_lane which, const pager_rxe_backlog& backlog) {
     Lane& lane = lanes_[which];
     const Guard guard(lock_);
-    if (!std::exchange(lane.stalled, false)) {
-        return std::nullopt;
-    }
     pager_rxe_parking parking{.keep = 0, .let_go_of_senders = false, .rnr_nak = false};
-    if (qp_ == nullptr || queued == 0) {
+    if (qp_ == nullptr) {
         return parking;
     }
-    parking.keep = std::min(queued, kMostParked);
-    count(Counter::kPacketsDropped, queued - parking.keep);
+    parking.keep = make_room(lane, std::min(backlog.packets, kMostParked), backlog.largest);
+    count(Counter::kPacketsDropped, backlog.packets - parking.keep);
 
     lane.parked_since = lane.parked_since.value_or(now());
-    if (const u64 waited = now() - *lane.parked_since; waited < kBriefWait) {
-        alarm_.run_after(kBriefWait - waited);
-    } else if (can_rnr_nak) {
+    const u64 waited = now() - *lane.parked_since;
+    // An RNR NAK also has the peer send again what did not fit, with no timeout.
+    if (backlog.can_rnr_nak && (waited >= kBriefWait || parking.keep < backlog.packets)) {
         count(Counter::kRnrNaks);
         lane.parked_since.reset();
+        make_room(lane, 1, 0);
         parking.rnr_nak = true;
+    } else if (waited < kBriefWait) {
+        alarm_.run_after(kBriefWait - waited);
     } else {
         // A packet from this host holds the queue pair that sent it, which somebody may want to destroy.
         parking.let_go_of_senders = true;
@@ -74,26 +91,54 @@ std::optional<pager_rxe_parking> Gate::park(pager_rxe_lane which, u32 queued, bo
     return parking;
 }
 
+// Returns how many of the packets may stay. The one in hand always does, and so do all if the fault has just
+// ended, since they are then about to be taken.
+u32 Gate::make_room(Lane& lane, u32 packets, u32 largest) {
+    if (!lane.busy()) {
+        return packets;
+    }
+    const u64 wanted = u64{packets - 1} * largest;
+    lane.parked_bytes = adapter_.tenants().claim(*lane.tenant, lane.parked_bytes, wanted);
+    return lane.parked_bytes == wanted ? packets : 1 + lane.parked_bytes / largest;
+}
+
 void Gate::Lane::serve() {
-    MemoryRegion& region = MemoryRegion::from(wanted.region);
-    const Result<Instant> outcome = region.pages().fault(
+    const Result<Instant> outcome = gate.adapter_.fault(
+        *tenant, wanted.key,
         {{wanted.iova}, wanted.bytes, wanted.write ? paging::Intent::kWrite : paging::Intent::kRead});
-    region.let_go();
     paging::pause_if_short(outcome);
+    if (paging::Turns::Waiter* next = gate.adapter_.turns().give(tenant->faults())) {
+        static_cast<Lane*>(next)->start();
+    }
     gate.finish(*this, outcome);
 }
 
 void Gate::finish(Lane& lane, const Result<Instant>& outcome) {
     {
         const Guard guard(lock_);
-        lane.busy = false;
-        if (!outcome.ok() && lane.step == Step::of(lane.wanted)) {
+        end_fault(lane);
+        if (outcome.ok()) {
+            lane.short_since.reset();
+        } else if (lane.step == Step::of(lane.wanted)) {
+            // From the first failure, since a wait for a turn or for a disk is no shortage.
+            lane.short_since = lane.short_since.value_or(now());
             lane.failed =
-                !paging::is_worth_retry(outcome) || now() - lane.first_missed > paging::kLongestShortage;
+                !paging::is_worth_retry(outcome) || now() - *lane.short_since > paging::kLongestShortage;
         }
     }
     wake();
     put();
+}
+
+void Gate::end_fault(Lane& lane) {
+    make_room(lane, 1, 0);
+    adapter_.tenants().put(*std::exchange(lane.tenant, nullptr));
+}
+
+// For one that has not started. The queue pair is calling, so its hold is not the last.
+void Gate::abandon_fault(Lane& lane) {
+    end_fault(lane);
+    --holders_;
 }
 
 void Gate::wake() {
@@ -105,14 +150,14 @@ void Gate::wake() {
 
 bool Gate::is_waiting(pager_rxe_lane which) {
     const Guard guard(lock_);
-    return lanes_[which].busy;
+    return lanes_[which].busy();
 }
 
 // The retransmit timer may have run for most of its time during a wait that has ended, so one more is
 // excused.
 bool Gate::excuses_timeout() {
     const Guard guard(lock_);
-    const bool waiting = lanes_[PAGER_RXE_REQUESTER].busy || lanes_[PAGER_RXE_COMPLETER].busy;
+    const bool waiting = lanes_[PAGER_RXE_REQUESTER].waits() || lanes_[PAGER_RXE_COMPLETER].waits();
     return std::exchange(sender_was_late_, waiting) || waiting;
 }
 
@@ -138,20 +183,35 @@ Result<> Gate::persist(const pager_rxe_miss& bytes) {
     return result;
 }
 
-void Gate::reset() {
-    const Guard guard(lock_);
+// A fault that has started runs to its end, for no step.
+void Gate::forget_waits() {
     for (Lane& lane : lanes_) {
         lane.step = {};
+        make_room(lane, 1, 0);
+        if (lane.busy() && adapter_.turns().stop_waiting(lane.tenant->faults(), lane)) {
+            abandon_fault(lane);
+        }
     }
+    sender_was_late_ = false;
+}
+
+void Gate::reset() {
+    const Guard guard(lock_);
+    forget_waits();
     flush_ = {};
 }
 
 void Gate::close() {
-    const Guard guard(lock_);
-    // Parked packets hold the queue pair, and only its tasks can drop them.
-    if (rxe_qp* qp = std::exchange(qp_, nullptr); qp != nullptr && has_waited_) {
-        adapter_.driver().wake(qp);
+    {
+        const Guard guard(lock_);
+        forget_waits();
+        // Parked packets hold the queue pair, and only its tasks can drop them.
+        if (rxe_qp* qp = std::exchange(qp_, nullptr); qp != nullptr && has_waited_) {
+            adapter_.driver().wake(qp);
+        }
     }
+    // Not in the destructor: a fault worker may be all that runs under reclaim, and must not wait for others.
+    alarm_.disable();
 }
 
 void Gate::put() {

@@ -4,6 +4,12 @@
 // The driver takes a packet or a work request one step at a time. A step that finds a page missing calls
 // miss(), which starts a fault on a worker of ours. The glue undoes the step, asks park() what to do with the
 // packets behind it, and ends the task. The fault then wakes the queue pair, which tries the same step again.
+//
+// A fault that awaits its process's turn holds only the number of its key, so deregistration never waits
+// behind another region's faults.
+//
+// Locks, outermost first: the driver's state_lock, the gate's, and then any one of Turns', Tenants' and the
+// driver's task locks.
 #pragma once
 
 #include "rxe/memory_region.hpp"
@@ -19,7 +25,6 @@ public:
     static Gate& from(pager_rxe_gate* handle) { return *static_cast<Gate*>(handle); }
 
     Gate(Adapter& adapter, rxe_qp* qp) : adapter_(adapter), qp_(qp) {}
-    ~Gate() { alarm_.disable(); }
 
     void close();
     void put();
@@ -28,7 +33,8 @@ public:
     // Each lane is called by one task at a time.
     Error miss(pager_rxe_lane which, const pager_rxe_miss& miss);
     Result<> persist(const pager_rxe_miss& bytes);
-    std::optional<pager_rxe_parking> park(pager_rxe_lane which, u32 queued, bool can_rnr_nak);
+    bool must_wait(pager_rxe_lane which);
+    pager_rxe_parking park(pager_rxe_lane which, const pager_rxe_backlog& backlog);
     bool is_waiting(pager_rxe_lane which);
     bool excuses_timeout();
 
@@ -43,24 +49,34 @@ private:
         friend bool operator==(Step, Step) = default;
     };
 
-    // All that is not const is guarded by the gate's lock, but for `wanted`, which is the fault's while busy.
-    struct Lane {
+    // All of it is guarded by the gate's lock. `wanted` and `tenant` stay as they are while a fault runs.
+    struct Lane final : paging::Turns::Waiter {
         explicit Lane(Gate& owner) : gate(owner) {}
+        void start() { gate.adapter_.fault_workers().run(work); }
         void serve();
+        // A fault is in flight, perhaps for an earlier step.
+        [[nodiscard]] bool busy() const { return tenant != nullptr; }
+        [[nodiscard]] bool waits() const { return busy() && step.region != nullptr; }
 
         Gate& gate;
         Work<&Lane::serve> work{*this};
         pager_rxe_miss wanted{};
+        Tenant* tenant = nullptr;  // held by the fault, and answers for the parked packets
+        u64 parked_bytes = 0;
         Step step;  // the last that missed
-        Instant first_missed;
+        std::optional<Instant> short_since;
         std::optional<Instant> parked_since;
-        bool busy = false;     // a fault is in flight, perhaps for an earlier step
         bool failed = false;   // the step's pages cannot be had
-        bool stalled = false;  // miss() has told the step to wait, and park() has not been asked yet
+        bool stalled = false;  // miss() has told the step to wait, and must_wait() has not been asked yet
     };
 
     void finish(Lane& lane, const Result<Instant>& outcome);
     void wake();
+    [[nodiscard]] bool begin_fault(Lane& lane, const pager_rxe_miss& miss);
+    u32 make_room(Lane& lane, u32 packets, u32 largest);
+    void end_fault(Lane& lane);
+    void abandon_fault(Lane& lane);
+    void forget_waits();
 
     Adapter& adapter_;
     std::atomic<unsigned> holders_ = 1;

@@ -20,13 +20,16 @@ public:
 
     MemoryRegion(Adapter& adapter, const paging::RegionSpec& spec)
         : adapter_(adapter), region_(*this, spec) {}
-    // Cuts its holders' work short, and waits for them.
     ~MemoryRegion();
 
     void hold() { ++holders_; }
+    // The last holder frees it.
     void let_go();
+    // Cuts the other holders' work short, waits for them while the program lives, and lets go for the key.
+    void deregister();
 
     paging::Region& pages() { return region_; }
+    Tenant& tenant() { return *tenant_; }
 
 private:
     Result<paging::Table*> make_table(const paging::LeafSpec& /*leaf*/) override { return this; }
@@ -40,7 +43,8 @@ private:
     void release(PageRange /*stale*/) override {}
 
     Adapter& adapter_;
-    std::atomic<unsigned> holders_ = 0;
+    std::atomic<unsigned> holders_ = 1;
+    Tenant* tenant_ = nullptr;
     paging::Region region_;
 };
 

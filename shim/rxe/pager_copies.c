@@ -38,7 +38,9 @@ static u64 ticket_of(struct rxe_qp *qp, enum pager_rxe_lane lane)
 static int miss(struct rxe_qp *qp, enum pager_rxe_lane lane, struct rxe_mr *mr, u64 iova, u64 bytes,
 		bool write)
 {
-	const struct pager_rxe_miss miss = { pager_region_of(mr), ticket_of(qp, lane), iova, bytes, write };
+	const struct pager_rxe_miss miss = {
+		pager_region_of(mr), mr->lkey, ticket_of(qp, lane), iova, bytes, write,
+	};
 
 	return pager_rxe_missed(to_pager_qp(qp)->gate, lane, &miss);
 }
@@ -162,7 +164,7 @@ int pager_atomic_write(struct rxe_qp *qp, struct rxe_mr *mr, u64 iova, u64 value
 int pager_flush(struct rxe_qp *qp, struct rxe_mr *mr, u64 iova, u64 bytes)
 {
 	const struct pager_rxe_miss range = {
-		pager_region_of(mr), ticket_of(qp, PAGER_RXE_RESPONDER), iova, bytes,
+		pager_region_of(mr), mr->lkey, ticket_of(qp, PAGER_RXE_RESPONDER), iova, bytes,
 	};
 
 	if (!range.region)

@@ -2,8 +2,9 @@
 /* The verbs that rdma_pager adds to rdma_rxe, or puts itself in front of. */
 #include "pager_glue.h"
 
-/* The driver's own, which are the same for every device. */
+/* The driver's own, which are the same for every device. The first sets them, and they are read unlocked. */
 static typeof_member(struct ib_device, ops) stock;
+static DEFINE_MUTEX(stock_lock);
 
 static struct pager_rxe_adapter *adapter_of(struct ib_device *dev)
 {
@@ -92,7 +93,9 @@ static struct pager_rxe_region *hold_key(struct rxe_dev *dev, u32 number, struct
 		region = pager_region_of(mr);
 	if (region) {
 		pager_rxe_hold(region);
-		*key = (struct pager_rxe_key) { (uintptr_t)READ_ONCE(mr->ibmr.pd), mr->umem->writable };
+		/* Reregistration may change either. */
+		key->domain = (uintptr_t)READ_ONCE(mr->ibmr.pd);
+		key->writable = ib_access_writable(READ_ONCE(mr->access));
 	}
 	rxe_put(mr);
 	return region;
@@ -109,6 +112,16 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	err = pager_injected(ALLOCATE) ?: stock.create_qp(ibqp, init, udata);
 	if (err)
 		pager_rxe_put_gate(qp->gate);
+	return err;
+}
+
+/* The driver stops the responder to give it new resources, and drops any wake that comes meanwhile. */
+static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	int err = stock.modify_qp(qp, attr, mask, udata);
+
+	if (!err && (mask & IB_QP_MAX_DEST_RD_ATOMIC))
+		rxe_sched_task(&to_rqp(qp)->recv_task);
 	return err;
 }
 
@@ -157,11 +170,14 @@ int __wrap_ib_register_device(struct ib_device *dev, const char *name, struct de
 	rxe->attr.kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
 	rxe->attr.odp_caps = (struct ib_odp_caps) { caps.general, { caps.rc, caps.uc, caps.ud } };
 
-	stock = dev->ops;
+	scoped_guard(mutex, &stock_lock)
+		if (!stock.create_qp)
+			stock = dev->ops;
 	dev->ops.advise_mr = advise_mr;
 	dev->ops.create_qp = create_qp;
 	dev->ops.dealloc_driver = dealloc_driver;
 	dev->ops.destroy_qp = destroy_qp;
+	dev->ops.modify_qp = modify_qp;
 	dev->ops.reg_user_mr = reg_user_mr;
 	dev->ops.rereg_user_mr = rereg_user_mr;
 	dev->ops.size_ib_qp = sizeof(struct pager_qp);

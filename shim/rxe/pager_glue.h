@@ -13,8 +13,8 @@
 struct pager_qp {
 	struct rxe_qp stock;
 	struct pager_rxe_gate *gate;
-	bool kept_receive;
-	bool lost_responses;
+	bool kept_receive;	/* the responder's own */
+	bool lost_responses;	/* the completer's own */
 };
 
 struct pager_umem {

@@ -2,19 +2,23 @@
 /* Undoes a step that has to wait for a page, so that the driver can take it again from its start. */
 #include "pager_glue.h"
 
-/* Only the calling task takes packets out of this queue. */
-static void park_packets(struct rxe_qp *qp, struct sk_buff_head *queue, u32 queued,
-			 const struct pager_rxe_parking *parking)
+/* Only the calling task takes packets out of this queue. Returns how many it dropped. */
+static u32 park_packets(struct rxe_qp *qp, enum pager_rxe_lane lane, struct sk_buff_head *queue,
+			bool can_rnr_nak, struct pager_rxe_parking *parking)
 {
+	struct pager_rxe_backlog backlog = { .can_rnr_nak = can_rnr_nak };
 	struct sk_buff_head parked;
 	struct sk_buff *skb;
 
-	if (queued <= parking->keep && !parking->let_go_of_senders)
-		return;
 	__skb_queue_head_init(&parked);
 	scoped_guard(spinlock_irqsave, &queue->lock)
 		skb_queue_splice_init(queue, &parked);
-	for (; queued > parking->keep; queued--) {
+	backlog.packets = skb_queue_len(&parked);
+	skb_queue_walk(&parked, skb)
+		backlog.largest = max(backlog.largest, skb->truesize);
+
+	pager_rxe_park(to_pager_qp(qp)->gate, lane, &backlog, parking);
+	while (skb_queue_len(&parked) > parking->keep) {
 		kfree_skb(__skb_dequeue_tail(&parked));
 		rxe_put(qp);
 		ib_device_put(qp->ibqp.device);
@@ -24,14 +28,13 @@ static void park_packets(struct rxe_qp *qp, struct sk_buff_head *queue, u32 queu
 			skb_orphan(skb);
 	scoped_guard(spinlock_irqsave, &queue->lock)
 		skb_queue_splice(&parked, queue);
+	return backlog.packets - parking->keep;
 }
 
 bool pager_pause_requester(struct rxe_qp *qp, struct rxe_pkt_info *pkt, struct sk_buff *skb,
 			   struct rxe_ah *ah)
 {
-	struct pager_rxe_parking parking;
-
-	if (!pager_rxe_park(to_pager_qp(qp)->gate, PAGER_RXE_REQUESTER, 0, false, &parking))
+	if (!pager_rxe_must_wait(to_pager_qp(qp)->gate, PAGER_RXE_REQUESTER))
 		return false;
 	/* If this packet was to ask for an acknowledgement, its second try must too. */
 	if (bth_ack(pkt))
@@ -47,26 +50,25 @@ bool pager_pause_requester(struct rxe_qp *qp, struct rxe_pkt_info *pkt, struct s
 
 bool pager_pause_completer(struct rxe_qp *qp, struct rxe_send_wqe *wqe, struct sk_buff *skb)
 {
-	u32 queued = skb_queue_len_lockless(&qp->resp_pkts) + 1;
 	struct pager_rxe_parking parking;
 
-	if (!pager_rxe_park(to_pager_qp(qp)->gate, PAGER_RXE_COMPLETER, queued, false, &parking))
+	if (!pager_rxe_must_wait(to_pager_qp(qp)->gate, PAGER_RXE_COMPLETER))
 		return false;
 	wqe->status = IB_WC_SUCCESS;
 	skb_queue_head(&qp->resp_pkts, skb);
-	park_packets(qp, &qp->resp_pkts, queued, &parking);
-	to_pager_qp(qp)->lost_responses |= queued > parking.keep;
+	to_pager_qp(qp)->lost_responses |= park_packets(qp, PAGER_RXE_COMPLETER, &qp->resp_pkts, false, &parking) > 0;
 	return true;
 }
 
+/* The driver's timers set `timeout` and `need_retry` at any time. */
 void pager_look_back(struct rxe_qp *qp)
 {
-	if (qp->comp.timeout && pager_rxe_excuses_timeout(to_pager_qp(qp)->gate))
-		qp->comp.timeout = 0;
+	if (READ_ONCE(qp->comp.timeout) && pager_rxe_excuses_timeout(to_pager_qp(qp)->gate))
+		WRITE_ONCE(qp->comp.timeout, 0);
 	/* Asks again for the responses that did not fit. No timer need run for them. */
 	if (to_pager_qp(qp)->lost_responses && !pager_rxe_is_waiting(to_pager_qp(qp)->gate, PAGER_RXE_COMPLETER)) {
 		to_pager_qp(qp)->lost_responses = false;
-		qp->req.need_retry = 1;
+		WRITE_ONCE(qp->req.need_retry, 1);
 		qp->req.again = 1;
 	}
 }
@@ -111,13 +113,12 @@ bool pager_park_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt, enum resp_s
 	/* A stock peer sends a flush or an atomic write to address zero the second time. */
 	bool can_rnr_nak = qp_type(qp) == IB_QPT_RC && !has_answered_part(qp->resp.res) &&
 			   !(pkt->mask & (RXE_FLUSH_MASK | RXE_ATOMIC_WRITE_MASK));
-	u32 queued = skb_queue_len_lockless(&qp->req_pkts);
 	struct pager_rxe_parking parking;
 
-	if (!pager_rxe_park(to_pager_qp(qp)->gate, PAGER_RXE_RESPONDER, queued, can_rnr_nak, &parking))
+	if (!pager_rxe_must_wait(to_pager_qp(qp)->gate, PAGER_RXE_RESPONDER))
 		return false;
 	undo_request(qp, pkt);
-	park_packets(qp, &qp->req_pkts, queued, &parking);
+	park_packets(qp, PAGER_RXE_RESPONDER, &qp->req_pkts, can_rnr_nak, &parking);
 	/* The packets behind one that drew an RNR NAK are to be dropped in silence. */
 	qp->resp.sent_psn_nak |= parking.rnr_nak;
 	*next = parking.rnr_nak ? RESPST_ERR_RNR : RESPST_EXIT;

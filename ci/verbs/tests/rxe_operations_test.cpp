@@ -12,6 +12,12 @@
 namespace verbs {
 namespace {
 
+void set_read_depth(const QueuePair& responder, uint8_t depth) {
+    ibv_qp_attr attributes{};
+    attributes.max_dest_rd_atomic = depth;
+    check_status(ibv_modify_qp(responder.get(), &attributes, IBV_QP_MAX_DEST_RD_ATOMIC), "ibv_modify_qp");
+}
+
 VERBS_SUITE(RxePagerOperations, VerbsTest);
 
 TEST_P(RxePagerOperations, AtEveryPathMtu) {
@@ -86,6 +92,26 @@ TEST_P(RxePagerOperations, AnAtomicThatComesAgainBehindAWriteReturnsItsValue) {
     }
 }
 
+// The driver stops the responder meanwhile, and forgets what would have woken it. Nothing is sent again on
+// UC.
+TEST_P(RxePagerOperations, NoWakeIsLostToAChangeOfTheReadDepth) {
+    const Buffer buffer = untouched(kPage);
+    const Link link(domain, Transport::kUc);
+    const std::jthread changer([&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+            set_read_depth(link.responder(), 1);
+        }
+    });
+    for (int round = 0; round < 200; ++round) {
+        advise_kernel(buffer.memory, MADV_DONTNEED);
+        const Pattern pattern = fresh_pattern();
+        link.post_receive({});
+        link.run(Request::write({peer.stage(8, pattern)}, buffer.remote()).with_immediate(0));
+        link.received().wait_for_successes();
+        ASSERT_TRUE(holds(buffer.memory.slice(0, 8), pattern));
+    }
+}
+
 // The kernel has no mapping of its own for these pages.
 TEST_P(RxePagerOperations, SecretMemoryIsRefused) {
     const File secret(check_call(static_cast<int>(syscall(SYS_memfd_secret, 0)), "memfd_secret"));
@@ -126,6 +152,7 @@ TEST_P(RxePagerOperations, ReregistrationChangesTheDomainAndTheAccess) {
         0);
     EXPECT_TRUE(other_peer.reads(buffer.region, buffer.memory));
     EXPECT_TRUE(other_peer.cannot_write(buffer.remote(), kPage));
+    EXPECT_EQ(advise(other, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, {buffer.local()}), EPERM);
     EXPECT_EQ(reregister(buffer.region, IBV_REREG_MR_CHANGE_ACCESS, other, kFullAccess), EOPNOTSUPP);
 }
 
@@ -153,6 +180,13 @@ public:
             std::memcpy(&request.wr.wr, &fields, sizeof(fields));
         });
     }
+
+    // Takes the requester back to the first packet number, like one that has lost every answer.
+    void rewind_requester() const {
+        ibv_qp_attr attributes{};
+        check_status(ibv_modify_qp(link_.requester().get(), &attributes, IBV_QP_SQ_PSN), "ibv_modify_qp");
+    }
+    [[nodiscard]] const Link& link() const { return link_; }
 
 private:
     static constexpr uint32_t kFlushOpcode = 14;
@@ -234,6 +268,21 @@ TEST_P(RxePagerExtendedRequests, OrdinaryMemoryCanBeFlushedButNotMadePersistent)
     scribble(buffer.memory);
     EXPECT_EQ(flush(buffer.remote(), kPage, kGlobal), IBV_WC_SUCCESS);
     EXPECT_EQ(flush(buffer.remote(), kPage, kPersistent), IBV_WC_REM_ACCESS_ERR);
+}
+
+TEST_P(RxePagerExtendedRequests, AFlushThatComesAgainIsAnswered) {
+    const Buffer buffer = untouched(kPage, kFullAccess | kFlushAccess);
+    for (int round = 0; round < 2; ++round) {
+        rewind_requester();
+        link().run(Request::write({}, buffer.remote()));
+        EXPECT_EQ(flush(buffer.remote(), kPage, kGlobal), IBV_WC_SUCCESS);
+    }
+}
+
+TEST_P(RxePagerExtendedRequests, AFlushNeedsAResponderResource) {
+    const Buffer buffer = untouched(kPage, kFullAccess | kFlushAccess);
+    set_read_depth(link().responder(), 0);
+    EXPECT_EQ(flush(buffer.remote(), kPage, kGlobal), IBV_WC_REM_INV_REQ_ERR);
 }
 
 VERBS_SUITE(RxePagerPmemExtendedRequests, ExtendedRequestTest);

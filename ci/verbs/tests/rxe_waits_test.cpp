@@ -113,6 +113,38 @@ TEST_P(RxePagerDiskWaits, ResponsesThatDoNotFitAreAskedForAgainWithNoTimer) {
     EXPECT_TRUE(holds(slow.memory, sent));
 }
 
+TEST_P(RxePagerDiskWaits, ResponsesLostBeforeAResetAreNotAskedForAfterIt) {
+    Link link(domain, Transport::kRc, {.mtu = IBV_MTU_256, .timeout_exponent = 0});
+    const uint64_t dropped = pager_counter("packets_dropped");
+    while_stalled([&] { link.post(Request::read({slow.local()}, fast.remote())); },
+                  [&] {
+                      EXPECT_TRUE(eventually([&] { return pager_counter("packets_dropped") > dropped; }));
+                      link.requester().move_to(IBV_QPS_RESET);
+                  });
+    // This waits for the fault.
+    slow.region.deregister();
+    link.reconnect();
+    const auto duplicates = [] {
+        return read_text("/sys/class/infiniband/rxe0/ports/1/hw_counters/duplicate_request");
+    };
+    const Cleanup uncached =
+        override_kernel_setting("/sys/class/infiniband/rxe0/ports/1/hw_counters/lifespan", "0");
+    const std::string before = duplicates();
+    link.run(Request::write({}, fast.remote()));
+    link.run(Request::write({}, fast.remote()));
+    EXPECT_EQ(duplicates(), before);
+}
+
+TEST_P(RxePagerDiskWaits, AFaultFromBeforeAResetExcusesNoTimeout) {
+    Link link(domain, Transport::kRc, {.retries = 0, .timeout_exponent = 12});
+    while_stalled([&] { link.post(Request::write({slow.region.local(on_disk())}, fast.remote())); },
+                  [&] {
+                      link.reconnect();
+                      link.responder().move_to(IBV_QPS_RESET);
+                      EXPECT_EQ(link.status_of(Request::write({}, fast.remote())), IBV_WC_RETRY_EXC_ERR);
+                  });
+}
+
 TEST_P(RxePagerDiskWaits, ASharedEntryIsKeptAndOtherLinksTakeTheNext) {
     const SharedReceiveQueue shared(domain);
     const Link waiting(domain, Transport::kRc, {}, &shared);
