@@ -16,5 +16,5 @@ bring_up() {
 
 tear_down() {
 	[ ! -e /sys/class/infiniband/rxe0 ] || rdma link delete rxe0
-	modprobe --remove rdma_rxe
+	modprobe --remove rdma_rxe dummy
 }
