@@ -114,8 +114,13 @@ void check_fields(const Event& got, const Event& want) {
 void check_signature(const Bytes& bytes, size_t bit_of_body) {
     Bytes other = bytes;
     other[PAGER_MLX5_EVENT_BODY_AT + bit_of_body / 8] ^= 1U << bit_of_body % 8;
-    const bool same_place = place_of(reference(bytes)) == place_of(reference(other));
+    const Event before = reference(bytes);
+    const Event after = reference(other);
+    const bool same_place = place_of(before) == place_of(after);
     CHECK((decode(bytes).signature() == decode(other).signature()) == same_place);
+
+    const bool new_rdma_token = before.kind == Event::Kind::kRdma && before.token != after.token;
+    CHECK((decode(bytes).place() == decode(other).place()) == (same_place || new_rdma_token));
 }
 
 // The card has no queues, so a work request's fault finds its own gone.

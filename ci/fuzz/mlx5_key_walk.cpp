@@ -22,6 +22,10 @@ constexpr u32 kDeepest = 8;
 constexpr u64 kMostQueries = 4096;
 constexpr u64 kMostEntries = 1'048'576;
 constexpr u64 kMostFollowed = 131'072;
+// A fault that goes past either of these draws on what all of a card's faults may query.
+constexpr u64 kMostQuickQueries = 4;
+constexpr u64 kMostQuickEntries = 1024;
+constexpr u64 kMostEntriesOnCard = 4 * kMostEntries;
 // Enough for the way down from a segment, through an alias at each level. A wide table must yield.
 constexpr u64 kMostHoldsWithoutYield = 32;
 
@@ -222,7 +226,8 @@ std::optional<Touch> overlap(Touch part, Wide start, u64 length) {
 
 class Reference {
 public:
-    Reference(const Graph& graph, bool exact) : graph_(graph), exact_(exact) {}
+    Reference(const Graph& graph, bool exact, u64 allowance)
+        : graph_(graph), exact_(exact), allowance_(allowance) {}
 
     Result<> follow(Touch part, std::optional<u32> domain, u32 depth = 0) {
         if (++followed_ > kMostFollowed) {
@@ -254,9 +259,11 @@ private:
             entries_ > kMostEntries) {
             return Error::kFault;
         }
-        if (kernel.out_of_memory) {
+        const u64 drawn = queries_ > kMostQuickQueries || entries_ > kMostQuickEntries ? key.entries : 0;
+        if (drawn > allowance_ || kernel.out_of_memory) {
             return Error::kNoMemory;
         }
+        allowance_ -= drawn;
         return key.broken ? Error::kIo : Result<>{};
     }
 
@@ -292,6 +299,7 @@ private:
 
     const Graph& graph_;
     const bool exact_;
+    u64 allowance_;
     u64 followed_ = 0;
     u64 queries_ = 0;
     u64 entries_ = 0;
@@ -307,20 +315,15 @@ Touch choose_fault(Choices& choices, const Graph& graph) {
             choices.one_of({Intent::kRead, Intent::kWrite, Intent::kUnknown})};
 }
 
-}  // namespace
-
-void try_input(Choices& choices) {
+// `allowance` is how many entries the card's other faults have left for this one.
+void check_fault(Choices& choices, mlx5::Ticket& ticket, u64 allowance) {
     const bool exact = choices.flag();
     const auto domain = choices.flag() ? std::optional(choose_domain(choices)) : std::nullopt;
-    kernel.time = kSecond;
-    kernel.out_of_memory = choices.rarely();
     const Graph graph(choices);
     Card card(graph);
     const mlx5::Driver driver = card.driver();
-    mlx5::Ticket::Commons commons([](paging::Turns::Waiter&) { CHECK(false); });
-    mlx5::Ticket ticket(commons);
     mlx5::KeyWalk walk(driver, ticket, exact);
-    Reference reference(graph, exact);
+    Reference reference(graph, exact, allowance);
 
     // The segments of one work request share its limits.
     for (u64 segments = 1 + choices.up_to(2); segments > 0; --segments) {
@@ -333,6 +336,24 @@ void try_input(Choices& choices) {
         }
         CHECK(walk.mapped_at() == reference.mapped_at);
     }
+}
+
+}  // namespace
+
+void try_input(Choices& choices) {
+    kernel.time = kSecond;
+    kernel.out_of_memory = choices.rarely();
+    // A lone fault never waits for a turn.
+    mlx5::Ticket::Commons commons([](paging::Turns::Waiter&) { CHECK(false); });
+    mlx5::Ticket ticket(commons);
+    const u64 allowance = choices.rarely() ? choices.bits<u8>() : kMostEntriesOnCard;
+    CHECK(commons.queried_entries.take(kMostEntriesOnCard - allowance, kMostEntriesOnCard));
+
+    check_fault(choices, ticket, allowance);
+    ticket.give_turn();
+    // The walk has given back just what it took.
+    CHECK(commons.queried_entries.take(allowance, kMostEntriesOnCard));
+    CHECK(!commons.queried_entries.take(1, kMostEntriesOnCard));
 }
 
 }  // namespace pager::fuzz

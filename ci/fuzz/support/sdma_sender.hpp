@@ -86,8 +86,12 @@ private:
         CHECK(type == segments_.front().type && context == segments_.front().context);
         CHECK(first == address() && length == left_in_segment());
         if (choices_.rarely()) {
-            cause_ = choices_.one_of({pinning::kNoRoom, pinning::kNoRoom, Error::kFault, Error::kNoMemory});
-            return cause_;
+            // The last two would have the request tried again, so they must come out as other errors.
+            constexpr Error kRestart{PAGER_ERESTARTSYS};
+            const Error error = choices_.one_of({pinning::kNoRoom, pinning::kNoRoom, Error::kFault,
+                                                 Error::kNoMemory, Error::kBusy, kRestart});
+            cause_ = error == Error::kBusy ? Error::kIo : error == kRestart ? Error::kInterrupted : error;
+            return error;
         }
         newest_pin_ = new Pin{&segments_.front(), choose_runs(first, length)};
         ++live_pins_;
