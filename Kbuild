@@ -22,7 +22,16 @@ $(obj)/kmod.o: FORCE
 # The suites link their own copy of the C++, whose names are too long to export.
 ifdef CONFIG_KUNIT
 obj-m += rdma_pager_kunit.o
-rdma_pager_kunit-y := kunit/suites.o kunit/harness.o $(pager-facilities)
+rdma_pager_kunit-y := $(addprefix kunit/,suites.o harness.o race.o held_work.o shim_calls.o)
+
+# They have their own build of the shim too, in which each call is a place where a race can stop a thread.
+watched := $(patsubst shim/linux/%,kunit/watched_%,$(filter-out %/injection.o,$(pager-facilities)))
+rdma_pager_kunit-y += $(watched) shim/linux/injection.o
+$(foreach object,$(watched),$(eval CFLAGS_$(object) := -finstrument-functions))
+$(obj)/kunit/watched_%.o: $(src)/shim/linux/%.c FORCE
+	$(call if_changed_rule,cc_o_c)
+LDFLAGS_rdma_pager_kunit.o := \
+	$(addprefix --wrap=pager_,work_queue work_queue_after work_disable now_ns notifier_begin notifier_changed)
 
 suites := $(sort $(wildcard $(src)/kunit/*_test.cpp))
 CFLAGS_kunit/harness.o := -D'PAGER_SUITES=$(patsubst %_test.cpp,PAGER_SUITE(%);,$(notdir $(suites)))'

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <kunit/device.h>
 #include <kunit/test.h>
 #include <kunit/test-bug.h>
+#include <linux/dma-mapping.h>
+#include <linux/falloc.h>
 #include <linux/file.h>
+#include <linux/glob.h>
 #include <linux/mm.h>
 #include <linux/mman.h>
 #include <linux/shmem_fs.h>
@@ -10,10 +14,42 @@
 
 #include "harness.h"
 
+static char *cases = "*";
+module_param(cases, charp, 0);
+MODULE_PARM_DESC(cases, "Run only the cases whose names match this glob");
+
+static atomic_t failures;
+static bool failures_excused;
+
 void pager_test_fail(const char *file, int line, const char *claim, u64 left, u64 right)
 {
-	KUNIT_FAIL(kunit_get_current_test(), "%s:%d: not so: %s (%#llx, %#llx)", kbasename(file), line,
-		   claim, left, right);
+	struct kunit *test = kunit_get_current_test();
+
+	atomic_inc(&failures);
+	if (failures_excused)
+		kunit_info(test, "as intended, not so: %s\n", claim);
+	else
+		KUNIT_FAIL(test, "%s:%d: not so: %s (%#llx, %#llx)", kbasename(file), line, claim, left, right);
+}
+
+u32 pager_test_failures(void)
+{
+	return atomic_read(&failures);
+}
+
+void pager_test_excuse_failures(bool excuse)
+{
+	failures_excused = excuse;
+}
+
+struct device *pager_test_device(void)
+{
+	struct kunit *test = kunit_get_current_test();
+	struct device *device = kunit_device_register(test, "rdma_pager_test");
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, device);
+	KUNIT_ASSERT_EQ(test, 0, dma_coerce_mask_and_coherent(device, DMA_BIT_MASK(64)));
+	return device;
 }
 
 void pager_test_map(u64 page, u64 count, enum pager_test_memory kind)
@@ -37,6 +73,23 @@ void pager_test_map(u64 page, u64 count, enum pager_test_memory kind)
 void pager_test_unmap(u64 page, u64 count)
 {
 	KUNIT_EXPECT_EQ(kunit_get_current_test(), 0, vm_munmap(page << PAGE_SHIFT, count << PAGE_SHIFT));
+}
+
+void pager_test_punch_hole(u64 page, u64 count)
+{
+	struct vm_area_struct *vma;
+	struct file *file;
+	u64 first;
+
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, page << PAGE_SHIFT);
+	file = get_file(vma->vm_file);
+	first = vma->vm_pgoff + page - (vma->vm_start >> PAGE_SHIFT);
+	mmap_read_unlock(current->mm);
+	KUNIT_EXPECT_EQ(kunit_get_current_test(), 0,
+			vfs_fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first << PAGE_SHIFT,
+				      count << PAGE_SHIFT));
+	fput(file);
 }
 
 void pager_test_touch(u64 page, bool write)
@@ -89,6 +142,8 @@ static const void *next_case(const struct pager_test_case *first, const struct p
 {
 	const struct pager_test_case *next = previous ? previous + 1 : first;
 
+	while (next->name && !glob_match(cases, next->name))
+		next++;
 	if (!next->name)
 		return NULL;
 	strscpy(name, next->name, KUNIT_PARAM_DESC_SIZE);

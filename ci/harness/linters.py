@@ -111,6 +111,7 @@ def _checkpatch(files: list[Path]) -> Iterator[Check]:
         script = kernels.source() / "scripts/checkpatch.pl"
         # C++ defines what these files export, and one of these macros opens an `extern "C"` block.
         excused = {"*_exports.c": "EXPORT_SYMBOL", "include/pager/types.h": "COMPLEX_MACRO"}
+        excused["kunit/race.c"] = "YIELD"  # Between real-time threads, where it is well defined.
         ignore = [f"--ignore={rule}" for pattern, rule in excused.items() if source.match(pattern)]
         options = ("--no-tree", "--terse", "--show-types", *ignore)
         yield Check(f"checkpatch {source}", [script, *options, "--file", source])
