@@ -3,7 +3,8 @@
 //
 // Two or three queue pairs fault. Two are more than the reserve holds, and three more than may be in flight. The
 // first may fault again after every resume. The second faults on a work request, and may be destroyed. Memory
-// may be short at any time, and the driver may be removed.
+// may be short at any time, and the driver may be removed. Every fault gets its turn at once: turns.pml has the
+// ones that must wait.
 //
 // Checked: a fault is answered once, unless its queue or the driver has gone; nothing is used after it is
 // closed or destroyed; nothing leaks; no deadlock; a fault that keeps coming back ends in an error.
