@@ -2,7 +2,8 @@
 // The life of a fault on Soft-RoCE: one lane of kmod/rxe/gate.cpp.
 //
 // The driver's task takes STEPS steps, each of which needs a page of one region. Pages are invalidated, a
-// fault may fail or need a retry, and the queue pair and the region may be destroyed in either order.
+// fault may wait for a turn, fail or need a retry, and the queue pair and the region may be destroyed
+// in either order.
 //
 // Checked: no wake-up is lost, so each step ends in success or an error; the gate, the queue pair and the
 // region are not used after they are freed; the gate is freed once; no deadlock; every run ends.
@@ -31,7 +32,7 @@ bool task_holds_key;
 
 // MemoryRegion
 bool region_exists = true;
-byte region_holders;
+byte region_holders = 1;
 
 // Gate. Each stretch under lock_, a spinlock, is one step.
 bool gate_exists = true;
@@ -44,6 +45,7 @@ Work work;
 byte missed;
 byte wanted;
 bool busy;
+bool waits_for_turn;
 bool failed;
 
 // Gate::wake()
@@ -61,37 +63,51 @@ inline wake() {
 #endif
 }
 
-// Gate::put(), Gate::~Gate()
+// Gate::put()
 inline put() {
-    atomic { assert(gate_exists); holders--; last = holders == 0 };
-    if
-    :: last ->
-#ifndef NO_WAIT_FOR_ALARM
-        disable_work(alarm);
-#endif
-        atomic { assert(gate_exists && !work.pending); gate_exists = false; last = false }
-    :: else
-    fi
-}
-
-// Gate::miss(). Sets `stalled`.
-inline miss() {
     d_step {
         assert(gate_exists);
+        holders--;
+        gate_exists = holders > 0;
+        assert(gate_exists || !(work.pending || waits_for_turn || alarm.pending || alarm.running))
+    }
+}
+
+// MemoryRegion::let_go()
+inline let_go() {
+    d_step { assert(region_exists); region_holders--; region_exists = region_holders > 0 }
+}
+
+// Gate::abandon_fault()
+inline abandon_fault() {
+    busy = false;
+    wanted = NO_STEP;
+#ifndef FAULT_DOES_NOT_HOLD_GATE
+    holders--
+#endif
+}
+
+// Gate::miss(), Gate::begin_fault(). Sets `stalled`.
+inline miss() {
+    atomic {
+        assert(gate_exists && region_exists);
         failed = failed && missed == step;
-        missed = (failed -> NO_STEP : step);
         stalled = !failed;
         if
         :: stalled && open && !busy ->
             busy = true;
             wanted = step;
-            region_holders++;
 #ifndef FAULT_DOES_NOT_HOLD_GATE
             holders++;
 #endif
-            queue_work(work)
+            if
+            :: queue_work(work)
+            :: waits_for_turn = true
+            :: abandon_fault(); stalled = false
+            fi
         :: else
-        fi
+        fi;
+        missed = (stalled -> step : NO_STEP)
     }
 }
 
@@ -151,24 +167,44 @@ end:
     od
 }
 
-// Gate::Lane::serve(). leaf.pml has what Region::fault() does.
+// Gate::Lane::serve(), Adapter::fault(). leaf.pml has what Region::fault() does.
 active proctype fault() {
-    bool fatal, last;
+    bool fatal;
 
 end:
     do
     :: start_work(work);
-        atomic {
-            assert(gate_exists && region_exists);
-            if
-            :: mapped = mapped || wanted == step
-            :: retries_left > 0 -> retries_left--
-            :: fatal = true
-            fi;
-            region_holders--
-        };
+        if
+        :: atomic {
+                region_listed ->
+#ifndef FAULT_DOES_NOT_HOLD_REGION
+                region_holders++
+#endif
+            };
+            atomic {
+                assert(gate_exists && region_exists);
+                if
+                :: mapped = mapped || wanted == step
+                :: retries_left > 0 -> retries_left--
+                :: fatal = true
+                fi;
+#ifndef FAULT_DOES_NOT_HOLD_REGION
+                let_go()
+#endif
+            }
+        :: !region_listed
+        fi;
         finish();
         end_work(work)
+    od
+}
+
+// Turns::give() and then Lane::start(), in another queue pair's fault.
+active proctype turn_giver() {
+end:
+    do
+    :: atomic { waits_for_turn -> waits_for_turn = false };
+        atomic { assert(gate_exists); queue_work(work) }
     od
 }
 
@@ -193,25 +229,29 @@ end:
     od
 }
 
-// The driver waits for its own references, and MemoryRegion::~MemoryRegion() for the faults.
+// The driver waits for its own references. MemoryRegion::deregister() need not wait for the faults.
 active proctype deregister() {
     now_or_at_rest(step > STEPS || !open);
     region_listed = false;
-#ifndef NO_WAIT_FOR_FAULT
-    atomic { !task_holds_key && region_holders == 0 -> region_exists = false }
-#else
-    atomic { !task_holds_key -> region_exists = false }
-#endif
+    atomic { !task_holds_key -> let_go() }
 }
 
-// Gate::close(), the driver's own teardown, and then its put: at any moment, or when all else has come to rest.
+// Gate::close(), Gate::forget_waits(), the driver's own teardown, and then its put.
 active proctype destroy_queue_pair() {
-    bool last;
-
     now_or_at_rest(step > STEPS);
-    open = false;
+    d_step {
+        open = false;
+        missed = NO_STEP;
+        if
+        :: waits_for_turn -> waits_for_turn = false; abandon_fault()
+        :: else
+        fi
+    };
+#ifndef NO_WAIT_FOR_ALARM
+    disable_work(alarm);
+#endif
     disable_work(task);
     qp_exists = false;
     put();
-    timeout -> assert(!gate_exists && region_holders == 0)
+    timeout -> assert(!gate_exists && region_holders == region_listed)
 }
