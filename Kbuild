@@ -15,6 +15,10 @@ rdma_pager_example-y := examples/memory_type.o
 drivers := $(patsubst $(src)/%/Kbuild,%,$(wildcard $(src)/drivers/*/Kbuild))
 obj-m += $(addsuffix /,$(drivers))
 
+# Counts the lines that run, on a kernel that has gcov.
+GCOV_PROFILE_kmod.o := y
+GCOV_PROFILE_kunit/suites.o := y
+
 $(obj)/kmod.o: private cxx-sources := $(pager-cxx)
 $(obj)/kmod.o: FORCE
 	$(call if_changed_rule,cxx_unit)

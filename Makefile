@@ -11,7 +11,7 @@
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := modules
 .DELETE_ON_ERROR:
-.PHONY: modules devices programs setup demo test test-full lint clean
+.PHONY: modules devices programs setup demo test test-full coverage lint clean
 
 # Asked for on first use, and once: most targets need no kernel.
 provided = $(or $(shell ci/provide $1),$(error ci/provide $1 failed))
@@ -19,7 +19,7 @@ KDIR ?= $(eval KDIR := $(call provided,kernel-build 6.12))$(KDIR)
 KSRC ?= $(eval KSRC := $(call provided,kernel-source))$(KSRC)
 MODULE_DIR ?= build/modules/6.12
 
-include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk)
+include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk)
 
 setup:
 	@ci/install-packages base
@@ -31,6 +31,10 @@ test: hosted-compilers
 test-full: hosted-compilers
 	@ci/install-packages base test
 	@ci/test --full
+
+coverage: hosted-compilers
+	@ci/install-packages base test
+	@ci/coverage
 
 lint:
 	@ci/install-packages base lint

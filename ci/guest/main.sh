@@ -152,6 +152,15 @@ unload() {
 	[ ! -e $holders ] || $busybox rmmod rdma_pager
 }
 
+# The kernel keeps the counts of a module that has gone.
+save_coverage() {
+	local counts saved
+	saved=$($busybox mktemp -d "$RDMA_PAGER_COVERAGE/XXXXXX")
+	$busybox find /sys/kernel/debug -path '*/gcov/*.gcda' | while read -r counts; do
+		$busybox cat "$counts" >"$saved/${counts##*/}"
+	done
+}
+
 # kmemleak reports an object once it is five seconds old and two scans have found it unchanged.
 find_leaks() {
 	$busybox sleep 5 &
@@ -173,6 +182,7 @@ meet_peer ready
 if [ $# = 0 ]; then run_shell; else run_command "$@"; fi
 meet_peer exited $?
 stage "unloading the driver" unload
+[ -z "$RDMA_PAGER_COVERAGE" ] || stage "saving the counts of lines" save_coverage
 [ ! -e $leaks ] || stage "the check for leaked kernel memory" find_leaks
 event "done"
 power_off

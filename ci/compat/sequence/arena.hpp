@@ -5,11 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "compat/sequence/dice.hpp"
+#include "verbs/support/dice.hpp"
 #include "verbs/support/mapping.hpp"
 #include "verbs/support/pattern.hpp"
 
 namespace compat {
+
+using verbs::Dice;
 
 // Bytes of the arena.
 struct Span {

@@ -70,12 +70,12 @@ def _kernel_arguments(options: Options) -> list[str]:
 
 
 def _processors(options: Options) -> list[str]:
-    cpu = f"max,la57={'on' if options.paging == 5 else 'off'}"
+    # QEMU takes each byte of a `rep` instruction as an instruction, so steer the guest away from them.
+    cpu = f"max,erms=off,fsrm=off,la57={'on' if options.paging == 5 else 'off'}"
     if not options.timed:
         return ["-accel", "tcg,thread=multi", "-cpu", cpu, "-smp", "2,sockets=2"]
-    # Each byte of a `rep` instruction would count as an instruction, so steer the kernel away from them.
     return [
-        *("-accel", "tcg", "-cpu", f"{cpu},erms=off,fsrm=off", "-smp", "1"),
+        *("-accel", "tcg", "-cpu", cpu, "-smp", "1"),
         *("-icount", "shift=0,sleep=off", "-rtc", "base=2025-01-01,clock=vm", "-seed", "1"),
     ]
 

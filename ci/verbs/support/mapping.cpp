@@ -29,11 +29,6 @@ std::byte* check_mapped(void* result, const char* what) {
     return static_cast<std::byte*>(check_created(result == MAP_FAILED ? nullptr : result, what));
 }
 
-Bytes whole_pages_of(ConstBytes bytes) {
-    const uint64_t start = round_down(address_of(bytes), kPage);
-    return {pointer_to(start), round_up(address_of(bytes) + bytes.size(), kPage) - start};
-}
-
 Bytes with_guards(Bytes bytes) {
     return {bytes.data() - kPage, round_up(bytes.size(), kPage) + 2 * kPage};
 }
@@ -100,6 +95,11 @@ Bytes Mapping::slice(size_t offset, size_t size) const {
         throw std::out_of_range("slice outside its mapping");
     }
     return bytes_.subspan(offset, size);
+}
+
+Bytes whole_pages_of(ConstBytes bytes) {
+    const uint64_t start = round_down(address_of(bytes), kPage);
+    return {pointer_to(start), round_up(address_of(bytes) + bytes.size(), kPage) - start};
 }
 
 void map_anonymous(Bytes where, int extra_flags) {

@@ -47,6 +47,8 @@ private:
     Bytes bytes_;
 };
 
+[[nodiscard]] Bytes whole_pages_of(ConstBytes bytes);
+
 // Each of these replaces or changes whole pages within a Mapping.
 void map_anonymous(Bytes where, int extra_flags = 0);
 void map_small_pages(Bytes where);

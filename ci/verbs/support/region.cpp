@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "verbs/support/region.hpp"
 
+#include <rdma/ib_user_verbs.h>
+#include <unistd.h>
+
 #include <array>
+#include <bit>
+#include <string_view>
 #include <utility>
 
 #include "verbs/support/method.hpp"
@@ -19,7 +24,26 @@ ibv_mr* register_memory(ibv_pd* domain, RegionKind kind, ConstBytes bytes, unsig
     return ibv_reg_mr_iova2(domain, const_cast<std::byte*>(bytes.data()), bytes.size(), iova, access);
 }
 
-// rdma-core 44's rxe provider has no ibv_advise_mr, though the kernel's side of it is the same for all.
+// rdma-core 44's rxe provider has neither ibv_rereg_mr nor ibv_advise_mr, though the kernel's side of them is
+// the same for all.
+bool is_rxe(const ibv_context& context) {
+    return std::string_view(ibv_get_device_name(context.device)).starts_with("rxe");
+}
+
+void reregister_rxe(const ibv_mr& region, int changes, const ibv_pd* domain, unsigned access) {
+    ib_uverbs_rereg_mr_resp response{};
+    struct {
+        ib_uverbs_cmd_hdr header;
+        ib_uverbs_rereg_mr body;
+    } command{{IB_USER_VERBS_CMD_REREG_MR, sizeof(command) / 4, sizeof(response) / 4}, {}};
+    command.body.response = std::bit_cast<uint64_t>(&response);
+    command.body.mr_handle = region.handle;
+    command.body.flags = changes;
+    command.body.pd_handle = domain != nullptr ? domain->handle : 0;
+    command.body.access_flags = access;
+    check_call(write(region.context->cmd_fd, &command, sizeof(command)), "ibv_rereg_mr");
+}
+
 int advise_rxe(ibv_pd* domain, ibv_advise_mr_advice advice, const Segments& segments, uint32_t flags) {
     const ConstBytes list = std::as_bytes(std::span(segments));
     std::array attributes{
@@ -66,6 +90,10 @@ void Region::change_memory(Bytes bytes, unsigned access) {
 }
 
 void Region::reregister(int changes, ibv_pd* domain, Bytes bytes, unsigned access) {
+    if (is_rxe(*region_->context)) {
+        reregister_rxe(*region_, changes, domain, access);
+        return;
+    }
     check_call(ibv_rereg_mr(get(), changes, domain, bytes.data(), bytes.size(), static_cast<int>(access)),
                "ibv_rereg_mr");
 }
@@ -75,7 +103,7 @@ void Region::deregister() {
 }
 
 int advise(const ProtectionDomain& domain, ibv_advise_mr_advice advice, Segments segments, uint32_t flags) {
-    if (domain.device().name().starts_with("rxe")) {
+    if (is_rxe(*domain.get()->context)) {
         return advise_rxe(domain.get(), advice, segments, flags);
     }
     return ibv_advise_mr(domain.get(), advice, flags, segments.data(),

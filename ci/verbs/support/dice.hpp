@@ -5,7 +5,7 @@
 #include <iterator>
 #include <random>
 
-namespace compat {
+namespace verbs {
 
 // Nothing that a driver does may decide how often these are thrown, or two runs would part ways.
 class Dice {
@@ -21,4 +21,4 @@ private:
     std::mt19937_64 engine_;
 };
 
-}  // namespace compat
+}  // namespace verbs

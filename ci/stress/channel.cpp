@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "stress/channel.hpp"
+
+#include <stdexcept>
+
+namespace stress {
+
+using verbs::Request;
+
+Channel::Channel(const verbs::ProtectionDomain& domain)
+    : domain_(domain), pinned_(domain, verbs::RegionKind::kPinned, buffer_) {
+    renew(false);
+}
+
+void Channel::post_write(Dice& dice, Bytes part_of_buffer, const verbs::Region& region, Bytes bytes) {
+    post(dice.percent(50) ? Request::write({local(part_of_buffer)}, region.remote(bytes))
+                          : Request::read({region.local(bytes)}, pinned_.remote(part_of_buffer)));
+}
+
+void Channel::post_read(Dice& dice, Bytes part_of_buffer, const verbs::Region& region, Bytes bytes) {
+    post(dice.percent(50) ? Request::read({local(part_of_buffer)}, region.remote(bytes))
+                          : Request::write({region.local(bytes)}, pinned_.remote(part_of_buffer)));
+}
+
+void Channel::post(const Request& request) {
+    link_->post(request);
+    ++posted_;
+}
+
+void Channel::send(verbs::Segments from, verbs::Segments to) {
+    link_->post_receive(std::move(to));
+    post(Request::send(std::move(from)));
+    link_->received().wait_for_successes();
+    finish_well();
+}
+
+ibv_wc_status Channel::finish() {
+    ibv_wc_status status = IBV_WC_SUCCESS;
+    for (; posted_ > 0 && status == IBV_WC_SUCCESS; --posted_) {
+        status = link_->sent().wait().status;
+    }
+    if (status != IBV_WC_SUCCESS) {
+        link_->reconnect();
+        posted_ = 0;
+    }
+    return status;
+}
+
+void Channel::finish_well() {
+    if (const ibv_wc_status status = finish(); status != IBV_WC_SUCCESS) {
+        throw std::runtime_error(std::string("a sound request failed: ") + ibv_wc_status_str(status));
+    }
+}
+
+void Channel::renew(bool shared_receives) {
+    link_.reset();
+    posted_ = 0;
+    shared_ = shared_receives ? std::make_unique<verbs::SharedReceiveQueue>(domain_) : nullptr;
+    link_ =
+        std::make_unique<verbs::Link>(domain_, verbs::Transport::kRc, verbs::QueueOptions{}, shared_.get());
+}
+
+}  // namespace stress
