@@ -7,7 +7,7 @@ HFI1_TESTS := $(call hfi1_objects,ci/hfi1/tests/*.cpp)
 HFI1_FAILURE_TESTS := $(call hfi1_objects,ci/hfi1/failure/*.cpp)
 HFI1_STRESS := $(call hfi1_objects,ci/hfi1/stress/*.cpp)
 HFI1_MAINS := $(call hfi1_objects,ci/hfi1/*.cpp) $(HFI1_STRESS)
-HFI1_PROGRAMS := $(addprefix build/bin/hfi1-,bench bring-up failure-tests psm2-exchange stress tests)
+HFI1_PROGRAMS := $(addprefix build/bin/hfi1-,bench bring-up failure-tests psm2-exchange stress tests unplug)
 
 programs: $(HFI1_PROGRAMS)
 
@@ -27,6 +27,7 @@ build/bin/hfi1-stress: $(HFI1_STRESS) $(HFI1_SUPPORT)
 build/bin/hfi1-stress: HFI1_LDLIBS := -lgflags
 build/bin/hfi1-tests: $(HFI1_TESTS) $(HFI1_SUPPORT)
 build/bin/hfi1-tests: HFI1_LDLIBS := -lgtest_main -lgtest
+build/bin/hfi1-unplug: build/hfi1/unplug.o
 $(HFI1_PROGRAMS): build/verbs/libsupport.a
 	@mkdir -p $(@D)
 	$(CXX) $(filter %.o,$^) $(VERBS_LIBRARY) $(HFI1_LDLIBS) -pthread -o $@

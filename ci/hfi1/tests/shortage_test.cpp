@@ -1,34 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
-// Each allocation of a send fails in turn. Needs a kernel with fault injection.
-#include <fcntl.h>
-#include <unistd.h>
+// Every failure in turn, from opening a context to closing it. Needs the debug kernel.
+#include <deque>
 
 #include "hfi1/tests/fixture.hpp"
+#include "verbs/fixtures/sweep.hpp"
 
 namespace hfi1 {
 namespace {
 
+using verbs::Injection;
+using verbs::kShortage;
+using verbs::sweep;
+
 class Shortage : public Hfi1Test {
 protected:
-    void SetUp() override {
-        verbs::write_text("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
-        verbs::write_text("/sys/kernel/debug/failslab/verbose", "0");
+    // All of the request arrives, or it fails and no wrong byte does. Either way the next one works.
+    void expect_send(Injection& injection, const Request& request, ConstBytes expected) {
+        const EncodedRequest encoded = context().encode(request);
+        const int error = injection.during([&] { return context().submit(encoded); });
+        ASSERT_TRUE(is_clean(error, injection));
+        if (error == 0) {
+            ASSERT_EQ(context().wait(encoded), 0);
+        }
+        const Message arrived = context().arrived(encoded);
+        EXPECT_TRUE(is_on_wire(arrived, expected.first(error == 0 ? expected.size() : arrived.size())));
+        EXPECT_TRUE(delivers(request, expected));
     }
-
-    // Runs `call` with this thread's `nth` allocation failing. False if it made fewer.
-    bool fail_allocation(unsigned nth, const std::function<void()>& call) {
-        const std::string text = std::to_string(nth);
-        std::array<char, 16> left{};
-        verbs::check_call(pwrite(countdown_.descriptor(), text.data(), text.size(), 0), "setting fail-nth");
-        call();
-        verbs::check_call(pread(countdown_.descriptor(), left.data(), left.size(), 0), "reading fail-nth");
-        verbs::check_call(pwrite(countdown_.descriptor(), "0", 1, 0), "clearing fail-nth");
-        return left[0] == '0';
-    }
-
-private:
-    verbs::File countdown_ = verbs::File::open("/proc/thread-self/fail-nth", O_RDWR);
 };
+
+TEST_F(Shortage, InOpeningAContext) {
+    const Mapping memory = filled(kPage);
+    sweep(kShortage, {"pager_alloc_charged", "pager_notifier_insert"}, [&](Injection& injection) {
+        const int error = error_during(injection, [&] { reopen_context(); });
+        ASSERT_TRUE(is_clean(error, injection));
+        if (error != 0) {
+            reopen_context();
+        }
+        EXPECT_TRUE(delivers(memory));
+    });
+}
 
 TEST_F(Shortage, InASendFromEveryKindOfMemory) {
     const Mapping memory = filled(64 * kPage);
@@ -42,27 +52,52 @@ TEST_F(Shortage, InASendFromEveryKindOfMemory) {
         request.data.push_back(Segment::of(piece));
         std::ranges::copy(piece, std::back_inserter(expected));
     }
+    sweep(kShortage,
+          {"submit", "pager_alloc_charged", "pager_buffer_map", "pager_pin_pages", "pager_sg_map",
+           "pager_dma_buf_map", "pin_and_map", "extend_and_add"},
+          [&](Injection& injection) {
+              reopen_context();
+              expect_send(injection, request, expected);
+          });
+}
 
-    unsigned failures = 0;
-    bool injected = true;
-    for (unsigned nth = 1; injected; ++nth) {
-        reopen_context();
-        const EncodedRequest encoded = context().encode(request);
-        int error = 0;
-        injected = fail_allocation(nth, [&] { error = context().submit(encoded); });
-        ASSERT_TRUE(error == 0 || injected) << error;
-        failures += error != 0 ? 1 : 0;
-        if (error == 0) {
-            ASSERT_EQ(context().wait(encoded), 0);
-        }
-        const Message arrived = context().arrived(encoded);
-        EXPECT_TRUE(
-            is_on_wire(arrived, std::span(expected).first(error == 0 ? expected.size() : arrived.size())))
-            << nth;
-        EXPECT_TRUE(delivers(request, expected)) << "after failure " << nth;
-    }
-    // Seven ranges, the pages of the long one, an attachment and its runs, a pool page, and more descriptors.
-    EXPECT_GE(failures, 12U);
+// Each round's buffers have to push the last round's out.
+TEST_F(Shortage, InASendThatEvicts) {
+    constexpr size_t kPages = 160;
+    const DriverParameter cache("cache_size", 1);
+    const Message expected = bytes_of({}, kPages * kPage);
+    std::deque<Mapping> mappings;
+    std::deque<DmaBuf> buffers;
+    const auto from_system = [&] { return Request::of(mappings.emplace_back(filled(expected.size()))); };
+    const auto from_dma_buf = [&] {
+        return Request{.data = {buffers.emplace_back(expected.size()).segment(0, expected.size())}};
+    };
+    const auto sweep_with = [&](auto fresh_request, const std::string& function) {
+        ASSERT_TRUE(delivers(fresh_request(), expected));
+        sweep(kShortage, {function}, [&](Injection& injection) {
+            const Tally evictions("pin_evictions");
+            expect_send(injection, fresh_request(), expected);
+            EXPECT_GT(evictions(), 0U);
+            EXPECT_LE(charged_pages(), kMiB / kPage);
+        });
+    };
+    sweep_with(from_system, "pager_sg_map");
+    sweep_with(from_dma_buf, "pager_dma_buf_map");
+}
+
+TEST_F(Shortage, NothingInInvalidatingOrClosingCanFail) {
+    const Mapping memory = filled(8 * kPage);
+    const DmaBuf buffer(kPage);
+    ASSERT_TRUE(delivers(memory.pages(0, 2)));
+    ASSERT_TRUE(delivers(memory.pages(4, 2)));
+    ASSERT_TRUE(delivers({.data = {buffer.segment(0, kPage)}}, bytes_of({}, kPage)));
+    Injection injection({.times = verbs::Failures::kForEver});
+    injection.during([&] {
+        map_anew(memory.pages(0, 2), {});
+        close_context();
+        EXPECT_FALSE(injection.struck()) << Injection::function();
+        EXPECT_EQ(verbs::error_of([&] { reopen_context(); }), ENOMEM);
+    });
 }
 
 }  // namespace
