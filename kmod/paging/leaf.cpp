@@ -58,17 +58,24 @@ PageRange Leaf::shut(State& state) {
     if (sparse && send(state, spec_.pages, Mirror::withdrawn).ok()) {
         stale = {};
     }
-    cut_off(state);
+    if (state.reach == Reach::kLive) {
+        // No entry will come again, so an empty table stops the device as well as a disabled one does.
+        const Result<> disabled = table_->disable();
+        note_stopped(state, disabled.ok() ? disabled : send(state, spec_.pages, Mirror::withdrawn));
+    }
     remove_withdrawn(state, spec_.pages);
     return stale;
 }
 
 void Leaf::cut_off(State& state) {
     if (state.reach == Reach::kLive) {
-        const Result<> result = table_->disable();
-        log_if_failed(result, "cannot stop a device from using a key; its pages will never be freed");
-        state.reach = result.ok() ? Reach::kCutOff : Reach::kUnstoppable;
+        note_stopped(state, table_->disable());
     }
+}
+
+void Leaf::note_stopped(State& state, const Result<>& result) {
+    log_if_failed(result, "cannot stop a device from using a key; its pages will never be freed");
+    state.reach = result.ok() ? Reach::kCutOff : Reach::kUnstoppable;
 }
 
 std::optional<Instant> Leaf::idle_since() const {

@@ -88,6 +88,7 @@ private:
     Result<> send(State& state, PageRange pages, Mirror::Choice choice);
     void remove_withdrawn(State& state, PageRange pages);
     void cut_off(State& state);
+    static void note_stopped(State& state, const Result<>& result);
     PageRange shut(State& state);
 
     Region& region_;
