@@ -7,6 +7,10 @@ $(foreach object,$(glue) $(addprefix edited_,$(edited)), \
 	$(eval CFLAGS_$(object) := -I$(src)/../../include -I$(obj)/../.. -Werror))
 $(foreach object,$(edited),$(eval CFLAGS_edited_$(object) += -include $(src)/pager_hooks.h))
 
+# KCSAN takes samples, and would use them up on the driver's own races.
+KCSAN_SANITIZE := n
+$(foreach object,$(glue),$(eval KCSAN_SANITIZE_$(object) := y))
+
 quiet_cmd_edit = EDIT    $@
       cmd_edit = $(AWK) -f $(real-prereqs) > $@
 

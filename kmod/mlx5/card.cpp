@@ -39,12 +39,13 @@ Result<> Card::check(u64 domain, u32 key, paging::Advice advice) {
     return check_advice(HeldKey(driver_, key), key, domain, advice);
 }
 
-Result<> Card::prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice) {
+Result<> Card::prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice,
+                        Instant given) {
     const HeldKey key(driver_, segment.key);
     TRY(check_advice(key, segment.key, domain, advice));
     if (key->kind == PAGER_MLX5_REGION) {
         paging::Region& region = MemoryRegion::from(key->region).pages();
-        key.count(PAGER_MLX5_PREFETCHES, TRY(region.prefetch(segment.start, segment.length, advice)));
+        key.count(PAGER_MLX5_PREFETCHES, TRY(region.prefetch(segment.start, segment.length, advice, given)));
         return {};
     }
     if (segment.start.value < key->iova) {

@@ -27,7 +27,8 @@ public:
 
 private:
     Result<> check(u64 domain, u32 key, paging::Advice advice) override;
-    Result<> prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice) override;
+    Result<> prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice,
+                      Instant given) override;
 
     const Driver driver_;
     KeyPool keys_{driver_};

@@ -4,9 +4,6 @@
 namespace pager::paging {
 namespace {
 
-constexpr int kAdviceWorkers = 64;
-constexpr u64 kMostQueuedSegments = u64{1} << 20;
-
 Result<Advice> advice_from_verb(u32 advice) {
     switch (advice) {
     case PAGER_IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH:
@@ -22,36 +19,54 @@ Result<Advice> advice_from_verb(u32 advice) {
 
 }  // namespace
 
-class Advisor::Job {
+class Advisor::Job : public Turns::Waiter {
 public:
-    Job(Advisor& advisor, u64 domain, Advice advice, Array<AdviceSegment> segments)
-        : advisor_(advisor), domain_(domain), advice_(advice), segments_(std::move(segments)) {
-        advisor_.queued_segments_ += segments_.items().size();
+    Job(Advisor& advisor, Turns::ShareRef share, u64 domain, Advice advice, Array<AdviceSegment> segments)
+        : advisor_(advisor),
+          share_(std::move(share)),
+          domain_(domain),
+          advice_(advice),
+          segments_(std::move(segments)) {
+        weight = std::max<u32>(segments_.items().size(), 1);
     }
-    ~Job() { advisor_.queued_segments_ -= segments_.items().size(); }
 
-    static void start(Owned<Job> job) {
-        Job& running = *job.release();
-        running.advisor_.workers_.run(running.work_);
+    // Once it has or awaits a turn, the job frees itself.
+    static Result<> submit(Owned<Job> job) {
+        const Turns::Outcome outcome = job->advisor_.turns_.take_or_wait(*job->share_, *job);
+        if (outcome == Turns::Outcome::kRefused) {
+            return Error::kNoMemory;
+        }
+        if (Job* accepted = job.release(); outcome == Turns::Outcome::kTaken) {
+            accepted->start();
+        }
+        return {};
     }
 
 private:
+    void start() { advisor_.workers_.run(work_); }
+
     void run() {
         const Owned<Job> self(this);
         for (const AdviceSegment& segment : segments_.items()) {
-            ignore(advisor_.target_.prefetch(domain_, segment, advice_));
+            ignore(advisor_.target_.prefetch(domain_, segment, advice_, given_));
+            yield();
+        }
+        if (Turns::Waiter* next = advisor_.turns_.give(*share_)) {
+            static_cast<Job*>(next)->start();
         }
     }
 
     Advisor& advisor_;
+    const Turns::ShareRef share_;
     const u64 domain_;
     const Advice advice_;
+    const Instant given_ = now();
     const Array<AdviceSegment> segments_;
     Work<&Job::run> work_{*this};
 };
 
 Result<> Advisor::open() {
-    return workers_.open("rdma_pager_advice", kAdviceWorkers);
+    return workers_.open("rdma_pager_advice", kWorkers);
 }
 
 Result<> Advisor::advise(u64 domain, u32 advice, u32 flags, std::span<const AdviceSegment> segments) {
@@ -60,7 +75,7 @@ Result<> Advisor::advise(u64 domain, u32 advice, u32 flags, std::span<const Advi
         return queue(domain, kind, segments);
     }
     for (const AdviceSegment& segment : segments) {
-        const Result<> result = target_.prefetch(domain, segment, kind);
+        const Result<> result = target_.prefetch(domain, segment, kind, now());
         // Cancelled by deregistration, so the key is as good as gone.
         TRY(result.is(Error::kCancelled) ? Error::kNoEntry : result);
     }
@@ -68,16 +83,13 @@ Result<> Advisor::advise(u64 domain, u32 advice, u32 flags, std::span<const Advi
 }
 
 Result<> Advisor::queue(u64 domain, Advice advice, std::span<const AdviceSegment> segments) {
-    if (queued_segments_.load() + segments.size() > kMostQueuedSegments) {
-        return Error::kNoMemory;
-    }
     for (const AdviceSegment& segment : segments) {
         TRY(target_.check(domain, segment.key, advice));
     }
     Array<AdviceSegment> copy = TRY(Array<AdviceSegment>::of(segments.size()));
     std::copy(segments.begin(), segments.end(), copy.items().begin());
-    Job::start(TRY(make<Job>(*this, domain, advice, std::move(copy))));
-    return {};
+    Turns::ShareRef share = TRY(turns_.share_of(reinterpret_cast<unsigned long>(AddressSpace().mm())));
+    return Job::submit(TRY(make<Job>(*this, std::move(share), domain, advice, std::move(copy))));
 }
 
 }  // namespace pager::paging

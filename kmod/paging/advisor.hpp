@@ -3,6 +3,7 @@
 #pragma once
 
 #include "paging/region.hpp"
+#include "paging/turns.hpp"
 
 namespace pager::paging {
 
@@ -19,7 +20,7 @@ public:
     // kNoEntry for an unknown key; kNotPermitted for another domain's, or for a write to a read-only region.
     virtual Result<> check(u64 domain, u32 key, Advice advice) = 0;
     // Checks again, and holds the region while it calls Region::prefetch().
-    virtual Result<> prefetch(u64 domain, const AdviceSegment& segment, Advice advice) = 0;
+    virtual Result<> prefetch(u64 domain, const AdviceSegment& segment, Advice advice, Instant given) = 0;
 
 protected:
     ~AdviceTarget() = default;
@@ -28,6 +29,10 @@ protected:
 // Advice that is not waited for holds no key while it is queued, so deregistration never waits behind it.
 class Advisor : Immovable {
 public:
+    static constexpr u32 kWorkers = 64;
+    // For one process.
+    static constexpr u32 kMostQueuedSegments = 1U << 20;
+
     explicit Advisor(AdviceTarget& target) : target_(target) {}
 
     Result<> open();
@@ -43,8 +48,8 @@ private:
     Result<> queue(u64 domain, Advice advice, std::span<const AdviceSegment> segments);
 
     AdviceTarget& target_;
+    Turns turns_{Turns::sure_workers(kWorkers), kMostQueuedSegments};
     WorkQueue workers_;
-    std::atomic<u64> queued_segments_ = 0;
 };
 
 }  // namespace pager::paging

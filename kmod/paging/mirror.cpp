@@ -218,7 +218,12 @@ void Mirror::release(PageRange pages) {
 }
 
 void Mirror::abandon(PageRange pages) {
-    remove_withdrawn(pages, [](const Run& run, u64 /*count*/) { leak(run.frame); });
+    remove_withdrawn(pages, [](const Run& run, u64 count) {
+        // A huge entry of DAX memory spans many folios.
+        for (Frame frame = run.frame; frame < run.frame + count; frame = folio_end(frame)) {
+            leak(frame);
+        }
+    });
 }
 
 void Mirror::drop_if_empty(Page page, Block& block) {

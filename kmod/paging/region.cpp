@@ -56,7 +56,10 @@ Result<Instant> Region::fault(const Fault& fault) {
     return newest;
 }
 
-Result<u64> Region::prefetch(Iova start, u64 length, Advice advice) {
+Result<u64> Region::prefetch(Iova start, u64 length, Advice advice, Instant given) {
+    if (given < made_) {
+        return Error::kNoEntry;
+    }
     const PageRange pages = spec_.pages_of(start, std::max<u64>(length, 1));
     const Visit visit(space_);
     if (pages.empty() || start < spec_.iova || !visit.alive()) {

@@ -49,8 +49,9 @@ public:
 
     // Returns when the device last gained an entry near the bytes. kAgain and kNoMemory are worth a retry.
     Result<Instant> fault(const Fault& fault);
-    // Returns how many pages the bytes span.
-    Result<u64> prefetch(Iova start, u64 length, Advice advice);
+    // Returns how many pages the bytes span. kNoEntry: it was `given` to an earlier owner of the region's
+    // key.
+    Result<u64> prefetch(Iova start, u64 length, Advice advice, Instant given = now());
 
     // For a device that is the CPU, whose regions are one leaf: calls `Result<> use(FrameBytes)` for each
     // page's share of the bytes, which are within the region. The page cannot be invalidated meanwhile.
@@ -87,6 +88,7 @@ private:
     const RegionSpec spec_;
     const bool translated_;
     const AddressSpace space_;
+    const Instant made_ = now();
     std::atomic<bool> closing_ = false;
     Mutex<Region> leaves_lock_{"pager_leaves"};
     SpinLock<Region> holders_lock_{"pager_holders"};

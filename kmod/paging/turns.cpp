@@ -3,8 +3,6 @@
 
 #include <pager/node.h>
 
-#include "paging/retry.hpp"
-
 namespace pager::paging {
 namespace {
 
@@ -15,8 +13,8 @@ constexpr u32 kFewestWorkersOnNode = 8;
 
 // An unbound workqueue deals its workers out to the nodes by their CPUs, and a device's faults may all be
 // queued on one node.
-u32 Turns::sure_workers() {
-    return std::max(kFaultWorkers * pager_cpus_on_smallest_node() / pager_cpus(), kFewestWorkersOnNode);
+u32 Turns::sure_workers(u32 workers) {
+    return std::max(workers * pager_cpus_on_smallest_node() / pager_cpus(), kFewestWorkersOnNode);
 }
 
 bool Turns::take(Share& share) {
@@ -29,12 +27,13 @@ Turns::Outcome Turns::take_or_wait(Share& share, Waiter& waiter) {
     if (grant(share)) {
         return Outcome::kTaken;
     }
-    if (share.waiting_ == kMostWaitingInShare || waiting_ == kMostWaiting) {
+    if (share.waiting_ + waiter.weight > most_waiting_in_share_ ||
+        waiting_ + waiter.weight > kFullShares * most_waiting_in_share_) {
         return Outcome::kRefused;
     }
     share.waiters_.push_back(waiter);
-    ++share.waiting_;
-    ++waiting_;
+    share.waiting_ += waiter.weight;
+    waiting_ += waiter.weight;
     return Outcome::kWaiting;
 }
 
@@ -73,8 +72,8 @@ bool Turns::grant(Share& share) {
 
 void Turns::remove(Share& share, Waiter& waiter) {
     waiter.unlink();
-    --share.waiting_;
-    --waiting_;
+    share.waiting_ -= waiter.weight;
+    waiting_ -= waiter.weight;
 }
 
 }  // namespace pager::paging

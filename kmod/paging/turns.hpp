@@ -9,6 +9,7 @@
 
 #include "base/list.hpp"
 #include "base/roster.hpp"
+#include "paging/retry.hpp"
 
 namespace pager::paging {
 
@@ -16,10 +17,13 @@ namespace pager::paging {
 class Turns : Immovable {
 public:
     static constexpr u32 kMostWaitingInShare = 16384;
-    static constexpr u32 kMostWaiting = 4 * kMostWaitingInShare;
+    static constexpr u32 kFullShares = 4;
+    static constexpr u32 kMostWaiting = kFullShares * kMostWaitingInShare;
 
-    // A base for faults.
-    class Waiter : public ListNode {};
+    // A base for faults, and for advice.
+    struct Waiter : ListNode {
+        u32 weight = 1;  // what it counts for while it waits
+    };
 
     // One process's. The caller keeps it for as long as it has a turn or a waiter.
     class Share {
@@ -33,9 +37,10 @@ public:
 
     enum class Outcome { kTaken, kWaiting, kRefused };
 
-    // How many of kFaultWorkers can be counted on.
-    static u32 sure_workers();
-    explicit Turns(u32 workers = sure_workers()) : pool_(workers / 2) {}
+    // How many of a workqueue's workers can be counted on.
+    static u32 sure_workers(u32 workers = kFaultWorkers);
+    explicit Turns(u32 workers = sure_workers(), u32 most_waiting_in_share = kMostWaitingInShare)
+        : pool_(workers / 2), most_waiting_in_share_(most_waiting_in_share) {}
 
     // `process` is any number that tells processes apart.
     Result<ShareRef> share_of(u64 process) { return shares_.find_or_add(process); }
@@ -52,6 +57,7 @@ private:
     void remove(Share& share, Waiter& waiter);
 
     const u32 pool_;
+    const u32 most_waiting_in_share_;
     Roster<Share> shares_;
     SpinLock<Turns> lock_{"pager_turns"};  // guards the rest, and each Share
     u32 lent_ = 0;

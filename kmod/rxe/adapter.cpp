@@ -64,9 +64,10 @@ Result<> Adapter::check(u64 domain, u32 key, paging::Advice advice) {
     return with_region(domain, key, advice, [](paging::Region& /*region*/) { return Result<>{}; });
 }
 
-Result<> Adapter::prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice) {
+Result<> Adapter::prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice,
+                           Instant given) {
     return with_region(domain, segment.key, advice, [&](paging::Region& region) -> Result<> {
-        TRY(region.prefetch(segment.start, segment.length, advice));
+        TRY(region.prefetch(segment.start, segment.length, advice, given));
         return {};
     });
 }

@@ -34,7 +34,8 @@ public:
 
 private:
     Result<> check(u64 domain, u32 key, paging::Advice advice) override;
-    Result<> prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice) override;
+    Result<> prefetch(u64 domain, const paging::AdviceSegment& segment, paging::Advice advice,
+                      Instant given) override;
 
     template <typename Action>
     auto with_key(u32 number, Error unknown, Action action);

@@ -2,6 +2,8 @@
 // ibv_advise_mr.
 #include "verbs/fixtures/verbs_test.hpp"
 
+#include "verbs/fixtures/stalled_file.hpp"
+
 namespace verbs {
 namespace {
 
@@ -166,6 +168,28 @@ TEST_P(CardAdvise, NoFaultMapsWhatIsResident) {
         EXPECT_TRUE(peer.shares(buffer.region, resident));
     }
     EXPECT_EQ(since_start(Counter::kFaults), 0);
+}
+
+IMPLICIT_SUITE(DiskPagerAdvise, VerbsTest);
+
+TEST_P(DiskPagerAdvise, ThatWaitsForADiskHoldsUpNoOtherProcess) {
+    constexpr size_t kMoreThanTheWorkers = 200;
+    StalledFile file(kPage);
+    Child greedy([&] {
+        const Device own_device;
+        const ProtectionDomain own_domain(own_device);
+        const Buffer slow(own_domain, kind(), file.map());
+        for (size_t count = 0; count < kMoreThanTheWorkers; ++count) {
+            EXPECT_EQ(advise(own_domain, kForRead, {slow.local()}, kAdviseInBackground), 0);
+        }
+        Child::pause();
+    });
+    greedy.wait_for_pause();
+    const Buffer buffer = untouched(kSize);
+    EXPECT_EQ(advise(domain, kForWrite, {buffer.local()}, kAdviseInBackground), 0);
+    EXPECT_TRUE(eventually([&] { return resident_pages(buffer.memory) == kPages; }));
+    file.resume();
+    EXPECT_TRUE(greedy.succeeds());
 }
 
 }  // namespace

@@ -125,35 +125,18 @@ TEST_P(RxePagerOperations, SecretMemoryIsRefused) {
     EXPECT_TRUE(holds(buffer.memory, pattern));
 }
 
-// Debian's provider library has no ibv_rereg_mr. Returns zero or an error number.
-int reregister(const Region& region, uint32_t changes, const ProtectionDomain& domain, uint32_t access) {
-    ib_uverbs_rereg_mr_resp response{};
-    struct {
-        ib_uverbs_cmd_hdr header;
-        ib_uverbs_rereg_mr body;
-    } command{{IB_USER_VERBS_CMD_REREG_MR, sizeof(command) / 4, sizeof(response) / 4}, {}};
-    command.body.response = std::bit_cast<uint64_t>(&response);
-    command.body.mr_handle = region.get()->handle;
-    command.body.flags = changes;
-    command.body.pd_handle = domain.get()->handle;
-    command.body.access_flags = access;
-    return write(domain.device().get()->cmd_fd, &command, sizeof(command)) < 0 ? errno : 0;
-}
-
 TEST_P(RxePagerOperations, ReregistrationChangesTheDomainAndTheAccess) {
     const ProtectionDomain other(device);
     Peer other_peer(other);
-    const Buffer buffer = warm(Mapping::small_pages(kPage));
-    ASSERT_EQ(reregister(buffer.region, IBV_REREG_MR_CHANGE_PD, other, 0), 0);
+    Buffer buffer = warm(Mapping::small_pages(kPage));
+    buffer.region.change_domain(other);
     EXPECT_TRUE(peer.cannot_use(buffer.local()));
     EXPECT_TRUE(other_peer.shares(buffer.region, buffer.memory));
-    ASSERT_EQ(
-        reregister(buffer.region, IBV_REREG_MR_CHANGE_ACCESS, other, kReadOnlyAccess | IBV_ACCESS_ON_DEMAND),
-        0);
+    buffer.region.change_access(kReadOnlyAccess | IBV_ACCESS_ON_DEMAND);
     EXPECT_TRUE(other_peer.reads(buffer.region, buffer.memory));
     EXPECT_TRUE(other_peer.cannot_write(buffer.remote(), kPage));
     EXPECT_EQ(advise(other, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, {buffer.local()}), EPERM);
-    EXPECT_EQ(reregister(buffer.region, IBV_REREG_MR_CHANGE_ACCESS, other, kFullAccess), EOPNOTSUPP);
+    EXPECT_EQ(error_of([&] { buffer.region.change_access(kFullAccess); }), EOPNOTSUPP);
 }
 
 class ExtendedRequestTest : public VerbsTest {
