@@ -17,6 +17,13 @@ u32 take_all(Turns& turns, Turns::Share& share) {
     return taken;
 }
 
+// The last waiter that is started, if any.
+Turns::Waiter* give(Turns& turns, Turns::Share& share) {
+    Turns::Waiter* started = nullptr;
+    turns.give(share, [&](Turns::Waiter& waiter) { started = &waiter; });
+    return started;
+}
+
 void greedy_processes_leave_half_the_workers_for_first_turns() {
     Turns turns(512);
     std::array<Turns::Share, 12> shares;
@@ -41,10 +48,20 @@ void turns_are_handed_on_in_order_and_never_lost() {
         REQUIRE(turns.take_or_wait(share, waiter) == Turns::Outcome::kWaiting);
     }
     EXPECT(turns.stop_waiting(share, waiters[1]));
-    EXPECT(turns.give(share) == waiters.data() && !turns.stop_waiting(share, waiters[0]));
-    EXPECT(turns.give(share) == &waiters[2]);
-    EXPECT(turns.give(share) == nullptr && turns.give(share) == nullptr);
+    EXPECT(give(turns, share) == waiters.data() && !turns.stop_waiting(share, waiters[0]));
+    EXPECT(give(turns, share) == &waiters[2]);
+    EXPECT(give(turns, share) == nullptr && give(turns, share) == nullptr);
     EXPECT_EQ(take_all(turns, other), 2);
+}
+
+void a_turn_that_another_process_gives_back_starts_a_waiter() {
+    Turns turns(2);
+    Turns::Share stalled;
+    Turns::Share busy;
+    Turns::Waiter waiter;
+    REQUIRE(take_all(turns, busy) == 2 && take_all(turns, stalled) == 1);
+    REQUIRE(turns.take_or_wait(stalled, waiter) == Turns::Outcome::kWaiting);
+    EXPECT(give(turns, busy) == &waiter);
 }
 
 void waiting_is_bounded_for_a_process_and_for_the_device() {
@@ -66,13 +83,13 @@ void waiting_is_bounded_for_a_process_and_for_the_device() {
 
 void tables_are_bounded_for_a_user_and_for_all() {
     constexpr u64 kLimit = 8 * kGiB;
-    mlx5::TableLedger ledger(8 * kLimit);
+    mlx5::TableLedger ledger(4 * kLimit);
     const auto quota = [&] { return mlx5::TableQuota(ledger); };
     std::array<mlx5::TableQuota, 6> quotas{quota(), quota(), quota(), quota(), quota(), quota()};
     for (u32 user = 0; user < 5; ++user) {
         REQUIRE(quotas[user].open({user, 0, 0}).ok());
         EXPECT(quotas[user].charge(kLimit + 1).is(Error::kNoSpace));
-        EXPECT_EQ(quotas[user].charge(kLimit).ok(), user < 4);
+        EXPECT_EQ(quotas[user].charge(kLimit).ok(), user < 2);
     }
     quotas[1].uncharge(kLimit);
     EXPECT(quotas[0].charge(1).is(Error::kNoSpace) && quotas[4].charge(kLimit).ok());
@@ -184,6 +201,7 @@ void the_replies_to_queries_are_bounded_for_the_card() {
 
 SUITE(mlx5_limits, CASE(greedy_processes_leave_half_the_workers_for_first_turns),
       CASE(turns_are_handed_on_in_order_and_never_lost),
+      CASE(a_turn_that_another_process_gives_back_starts_a_waiter),
       CASE(waiting_is_bounded_for_a_process_and_for_the_device),
       CASE(tables_are_bounded_for_a_user_and_for_all), CASE(a_process_whose_faults_stall_holds_up_no_other),
       CASE(the_replies_to_queries_are_bounded_for_the_card));

@@ -19,38 +19,42 @@ chan waiters[2] = [MOST_WAITING_IN_SHARE] of { byte };
 bool started[FAULTS];
 byte answers;
 
+#define MAY_HAVE_TURN(of) (running[of] == 0 || running[of] <= GREED * (POOL - lent))
+#define IS_DUE(of) (len(waiters[of]) > 0 && MAY_HAVE_TURN(of))
+
 // Turns::grant(). Sets `granted`.
-inline grant() {
-    granted = running[share] == 0 || running[share] <= GREED * (POOL - lent);
-    lent = lent + (granted && running[share] > 0);
-    running[share] = running[share] + granted
+inline grant(to) {
+    granted = MAY_HAVE_TURN(to);
+    lent = lent + (granted && running[to] > 0);
+    running[to] = running[to] + granted
 }
 
-// Ticket::give_turn(), Turns::give()
+// Turns::grant_to_a_waiter()
+inline start_waiter(of) {
+    grant(of); waiters[of] ? next; started[next] = true; next = 0; granted = false
+}
+
+// Ticket::give_turn(), Turns::take_back(), Turns::next()
 inline give_turn() {
     atomic {
         running[share]--;
         lent = lent - (running[share] > 0);
-#ifndef TURN_IS_NOT_HANDED_ON
-        if
-        :: len(waiters[share]) > 0 ->
-            grant();
-            if
-            :: granted -> waiters[share] ? next; started[next] = true; next = 0
-            :: else
-            fi
-        :: else
-        fi;
-#endif
         granted = false
-    }
+    };
+#ifndef TURN_IS_NOT_HANDED_ON
+    do
+    :: atomic { IS_DUE(0) -> start_waiter(0) }
+    :: atomic { IS_DUE(1) -> start_waiter(1) }
+    :: !IS_DUE(0) && !IS_DUE(1) -> break
+    od
+#endif
 }
 
 // Faults::Fault::set_aside(), Ticket::wait(), Turns::take_or_wait(). Sets `aside`.
 inline set_aside() {
     atomic {
 #ifndef NO_SECOND_TRY_FOR_TURN
-        grant();
+        grant(share);
 #endif
         aside = granted || len(waiters[share]) < MOST_WAITING_IN_SHARE;
         if
@@ -71,7 +75,7 @@ active [FAULTS] proctype fault() {
         :: share = 0
         :: share = 1
         fi;
-        grant()  // Ticket::take_turn()
+        grant(share)  // Ticket::take_turn()
     };
     if
     :: granted -> answers++; give_turn()

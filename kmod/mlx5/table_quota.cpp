@@ -8,11 +8,11 @@
 namespace pager::mlx5 {
 namespace {
 
-// A table takes 1/512 of what it maps, so this is enough to register all of the host's memory 64 times over.
-constexpr u64 kUsersPartOfHost = 8;
-// Room for an implicit region under 5-level paging.
-constexpr u64 kLeastForUser = 256 * kMiB;
-constexpr u64 kUsersAtTheirLimit = 4;
+// The most that users bring is under 5-level paging, where an implicit region takes about 160 MiB. This is
+// room for three in each process, on a host with 2 GiB for each.
+constexpr u64 kUsersPartOfHost = 4;
+constexpr u64 kLeastForUser = 512 * kMiB;
+constexpr u64 kUsersAtTheirLimit = 2;
 constexpr u64 kUnlimited = ~u64{0};
 
 }  // namespace

@@ -26,9 +26,7 @@ bool Ticket::wait(const Ticket& refused, paging::Turns::Waiter& fault) {
 
 void Ticket::give_turn() {
     if (std::exchange(state_, State::kNone) == State::kHeld) {
-        if (paging::Turns::Waiter* next = commons_.turns.give(share())) {
-            commons_.start(*next);
-        }
+        commons_.turns.give(share(), commons_.start);
     }
 }
 

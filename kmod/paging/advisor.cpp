@@ -51,9 +51,7 @@ private:
             ignore(advisor_.target_.prefetch(domain_, segment, advice_, given_));
             yield();
         }
-        if (Turns::Waiter* next = advisor_.turns_.give(*share_)) {
-            static_cast<Job*>(next)->start();
-        }
+        advisor_.turns_.give(*share_, [](auto& next) { static_cast<Job&>(next).start(); });
     }
 
     Advisor& advisor_;

@@ -31,23 +31,38 @@ Turns::Outcome Turns::take_or_wait(Share& share, Waiter& waiter) {
         waiting_ + waiter.weight > kFullShares * most_waiting_in_share_) {
         return Outcome::kRefused;
     }
+    if (!share.linked()) {
+        hungry_.push_back(share);
+    }
     share.waiters_.push_back(waiter);
     share.waiting_ += waiter.weight;
     waiting_ += waiter.weight;
     return Outcome::kWaiting;
 }
 
-Turns::Waiter* Turns::give(Share& share) {
+Turns::Waiter* Turns::take_back(Share& share) {
     const Guard guard(lock_);
     if (--share.running_ > 0) {
         --lent_;
     }
-    Waiter* next = share.waiters_.front();
-    if (next == nullptr || !grant(share)) {
+    return grant_to_a_waiter();
+}
+
+Turns::Waiter* Turns::next() {
+    const Guard guard(lock_);
+    return grant_to_a_waiter();
+}
+
+Turns::Waiter* Turns::grant_to_a_waiter() {
+    Share* share = hungry_.find([this](Share& hungry) { return grant(hungry); });
+    if (share == nullptr) {
         return nullptr;
     }
-    remove(share, *next);
-    return next;
+    share->unlink();
+    hungry_.push_back(*share);
+    Waiter* waiter = share->waiters_.front();
+    remove(*share, *waiter);
+    return waiter;
 }
 
 bool Turns::stop_waiting(Share& share, Waiter& waiter) {
@@ -72,6 +87,9 @@ bool Turns::grant(Share& share) {
 
 void Turns::remove(Share& share, Waiter& waiter) {
     waiter.unlink();
+    if (share.waiters_.empty()) {
+        share.unlink();
+    }
     share.waiting_ -= waiter.weight;
     waiting_ -= waiter.weight;
 }

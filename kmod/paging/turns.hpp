@@ -4,7 +4,7 @@
 //
 // A fault needs a turn before it does anything slow. A process's first turn is always granted. Further ones
 // come from a pool of half the workers, and a process gets them while it has fewer than three times what is
-// left there. A fault that gets none waits without a worker, until a fault of its own process hands one on.
+// left there. A fault that gets none waits without a worker, until its process may have another.
 #pragma once
 
 #include "base/list.hpp"
@@ -26,7 +26,7 @@ public:
     };
 
     // One process's. The caller keeps it for as long as it has a turn or a waiter.
-    class Share {
+    class Share : public ListNode {
         friend Turns;
 
         u32 running_ = 0;
@@ -47,12 +47,20 @@ public:
 
     [[nodiscard]] bool take(Share& share);
     [[nodiscard]] Outcome take_or_wait(Share& share, Waiter& waiter);
-    // Returns the waiter that has the turn now, if any. The caller starts it.
-    [[nodiscard]] Waiter* give(Share& share);
+    // Calls `start(Waiter&)` for each waiter, of any process, that gets a turn because of it.
+    template <typename Start>
+    void give(Share& share, Start start) {
+        for (Waiter* waiter = take_back(share); waiter != nullptr; waiter = next()) {
+            start(*waiter);
+        }
+    }
     // False if it was not waiting, as when it has just been given a turn.
     bool stop_waiting(Share& share, Waiter& waiter);
 
 private:
+    Waiter* take_back(Share& share);
+    Waiter* next();
+    Waiter* grant_to_a_waiter();
     bool grant(Share& share);
     void remove(Share& share, Waiter& waiter);
 
@@ -60,6 +68,7 @@ private:
     const u32 most_waiting_in_share_;
     Roster<Share> shares_;
     SpinLock<Turns> lock_{"pager_turns"};  // guards the rest, and each Share
+    List<Share> hungry_;                   // those with waiters, the least recently served first
     u32 lent_ = 0;
     u32 waiting_ = 0;
 };

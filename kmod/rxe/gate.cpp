@@ -107,9 +107,7 @@ void Gate::Lane::serve() {
         *tenant, wanted.key,
         {{wanted.iova}, wanted.bytes, wanted.write ? paging::Intent::kWrite : paging::Intent::kRead});
     paging::pause_if_short(outcome);
-    if (paging::Turns::Waiter* next = gate.adapter_.turns().give(tenant->faults())) {
-        static_cast<Lane*>(next)->start();
-    }
+    gate.adapter_.turns().give(tenant->faults(), [](auto& next) { static_cast<Lane&>(next).start(); });
     gate.finish(*this, outcome);
 }
 

@@ -8,8 +8,8 @@
 namespace verbs {
 namespace {
 
-// On a host of 2 GiB a user has 256 MiB of tables, which map this much.
-constexpr size_t kMappable = 128 * kGiB;
+// On a host of 2 GiB a user has 512 MiB of tables, which map this much.
+constexpr size_t kMappable = 256 * kGiB;
 constexpr uid_t kFirstUser = 1000;
 
 // A process with no privilege, and a device of its own.
