@@ -229,9 +229,10 @@ TEST_P(CardDebugMovingBuffer, IsMappedAgainByAdvice) {
 }
 
 TEST_P(CardDebugMovingBuffer, LosesNoWriteWhileItMoves) {
-    const Repeater mover([&] { move(); });
     for (int round = 0; round < 8; ++round) {
+        // Not during the import: mlx5_ib's own lockdep assertion crashes on a move in mid-attachment.
         const Region region = import();
+        const Repeater mover([&] { move(); });
         const Pattern pattern = peer.write(region, copy.pages(3));
         mover.wait_for_rounds(1);
         ASSERT_TRUE(holds(peer.read(region, copy.pages(3)), pattern));
