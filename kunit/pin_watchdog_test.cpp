@@ -17,6 +17,8 @@ struct Card {
     u32 moves_every = kMostLooks;
     bool halts = true;
     bool has_ring = true;
+    bool comes_back_stalled = false;
+    bool link_is_going_down = false;
 
     bool done = false;
     u32 looks = 0;
@@ -31,7 +33,8 @@ struct Card {
             .inspect =
                 [](void* self, u32 index, pager_hfi1_engine* engine) {
                     const Card& card = of(self);
-                    *engine = {card.looks / card.moves_every, index == kBusyEngine, card.has_ring};
+                    *engine = {card.looks / card.moves_every, index == kBusyEngine, card.has_ring,
+                               card.restarts == 0 || card.comes_back_stalled, card.link_is_going_down};
                 },
             .restart =
                 [](void* self, u32 index) {
@@ -71,6 +74,18 @@ void a_card_that_will_not_halt_is_cut_off() {
     EXPECT_EQ(card.cut_offs, 1);
 }
 
+void an_engine_that_obeys_its_restart_is_never_cut_off() {
+    Card card{.halts = false, .comes_back_stalled = true};
+    card.wait();
+    EXPECT(card.restarts > 1 && card.cut_offs == 0);
+}
+
+void an_engine_whose_link_is_going_down_is_left_alone() {
+    Card card{.link_is_going_down = true};
+    card.wait();
+    EXPECT_EQ(card.restarts + card.cut_offs, 0);
+}
+
 // It would read descriptors from address zero.
 void an_engine_with_no_ring_is_never_restarted() {
     Card card{.has_ring = false};
@@ -83,6 +98,8 @@ void an_engine_with_no_ring_is_never_restarted() {
 }  // namespace
 
 SUITE(pin_watchdog, CASE(an_engine_that_crawls_is_left_alone), CASE(an_engine_that_stands_still_is_restarted),
-      CASE(a_card_that_will_not_halt_is_cut_off), CASE(an_engine_with_no_ring_is_never_restarted));
+      CASE(a_card_that_will_not_halt_is_cut_off), CASE(an_engine_that_obeys_its_restart_is_never_cut_off),
+      CASE(an_engine_whose_link_is_going_down_is_left_alone),
+      CASE(an_engine_with_no_ring_is_never_restarted));
 
 }  // namespace pager::test::pin_watchdog

@@ -58,6 +58,8 @@ struct pager_hfi1_engine {
 	u32 position;			/* changes when it makes progress */
 	bool has_packets;
 	bool has_ring;			/* false once the card has been reset, or is gone */
+	bool running;
+	bool link_is_going_down;
 };
 
 /* For a task that cannot go on until some packets have completed. */

@@ -13,7 +13,11 @@ public:
 
     Remedy look(const pager_hfi1_engine& engine) {
         const bool moved = std::exchange(position_, engine.position) != engine.position;
-        if (!engine.has_packets || moved) {
+        // A restart puts the head at zero, where it may have stood before.
+        const bool came_back = looks_ >= kLooksBeforeRestart && engine.running;
+        // Taking a link down can last most of a minute, and ends by aborting the packets.
+        const bool excused = engine.link_is_going_down && engine.has_ring;
+        if (!engine.has_packets || moved || came_back || excused) {
             looks_ = 0;
             return Remedy::kNone;
         }

@@ -17,7 +17,7 @@ namespace pager::pinning {
 // held against the card.
 inline constexpr u64 kBetweenLooks = 100 * kMillisecond;
 // Far longer than a congested fabric holds a packet.
-inline constexpr u32 kLooksBeforeRestart = 10 * kSecond / kBetweenLooks;
+inline constexpr u32 kLooksBeforeRestart = 20 * kSecond / kBetweenLooks;
 inline constexpr u32 kLooksBeforeCutOff = 2 * kLooksBeforeRestart;
 
 void wait_for_packets(const pager_hfi1_card& card, void* waiter);

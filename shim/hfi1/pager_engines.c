@@ -42,9 +42,13 @@ static void inspect(void *waiter, u32 index, struct pager_hfi1_engine *engine)
 	engine->position = (u32)completed << 16 | pager_read_head(sde);
 	engine->has_packets = completed != READ_ONCE(sde->descq_tail);
 	engine->has_ring = pager_has_ring(sde);
+	engine->running = __sdma_running(sde);
+	engine->link_is_going_down = mutex_is_locked(&dd->pport->hls_lock) &&
+				     (READ_ONCE(dd->pport->host_link_state) &
+				      (HLS_GOING_OFFLINE | HLS_LINK_COOLDOWN));
 }
 
-/* As when the port leaves ACTIVE and comes back. The packets are aborted once the engine has halted. */
+/* The packets are aborted once the engine has halted. */
 static void restart(void *waiter, u32 index)
 {
 	struct sdma_engine *sde = &device_of(waiter)->per_sdma[index];
@@ -82,6 +86,11 @@ static void cut_off(void *waiter)
 		dd->status->dev |= HFI1_STATUS_HWERROR;
 	for (index = 0; index < dd->num_sdma; index++)
 		take_down(&dd->per_sdma[index]);
+	/* Verbs would wait for ever for credits that the card can no longer return. */
+	for (index = 0; index < dd->num_send_contexts; index++) {
+		if (dd->send_contexts[index].type != SC_USER)
+			sc_disable(dd->send_contexts[index].sc);
+	}
 }
 
 static const struct pager_hfi1_card card = {

@@ -64,6 +64,15 @@ static inline bool pager_engines_are_down(struct hfi1_devdata *dd)
 	return dd->num_sdma && READ_ONCE(dd->per_sdma->state.current_state) == sdma_state_s00_hw_down;
 }
 
+/* An engine that the watchdog is halting must still answer a freeze, or the whole card waits for it. */
+static inline enum sdma_states pager_state_for(const struct sdma_state *state, enum sdma_events event)
+{
+	bool freeze = event == sdma_event_e80_hw_freeze || event == sdma_event_e85_link_down;
+
+	return freeze && state->current_state == sdma_state_s60_idle_halt_wait ? sdma_state_s99_running :
+										 state->current_state;
+}
+
 #define pager_wait_for_freeze(dd, condition) \
 	wait_event_interruptible((dd)->sdma_unfreeze_wq, (condition) || pager_engines_are_down(dd))
 
