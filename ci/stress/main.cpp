@@ -144,7 +144,7 @@ int run() {
     Dice seeds(FLAGS_seed);
     std::deque<Seat> seats;
     while (seats.size() < FLAGS_processes) {
-        seats.emplace_back(settings, tally, seeds.below(UINT32_MAX), seats.empty() ? 300 : 10'000);
+        seats.emplace_back(settings, tally, seeds.below(UINT32_MAX), seats.empty() ? 100 : 10'000);
     }
     const Clock::time_point start = Clock::now();
     for (bool running = true; running; std::this_thread::sleep_for(kPoll)) {

@@ -32,11 +32,16 @@ Directory::~Directory() {
 
 Result<> Directory::link(Entry entry, Key& leaf) {
     TRY(leaves_.reserve(entry.value));
+    const Guard guard(lock_);
+    if (!leaf.enabled()) {
+        return Error::kIo;
+    }
     TRY(leaves_.store(entry.value, leaf));
     return key_->write(EntryRange::of(entry, 1), *this);
 }
 
 void Directory::unlink(Entry entry) {
+    const Guard guard(lock_);
     if (leaves_.at(entry.value) != nullptr) {
         leaves_.erase(entry.value);
         // The leaf's key goes on to other regions, and in time has the same number again.
@@ -44,6 +49,14 @@ void Directory::unlink(Entry entry) {
             log_if_failed(key_->disable(), "cannot disable a region's key");
         }
     }
+}
+
+Result<> Directory::disable_leaf(Entry entry, Key& leaf) {
+    const Guard guard(lock_);
+    if (leaves_.at(entry.value) == &leaf) {
+        log_if_failed(key_->disable(), "cannot disable a region's key");
+    }
+    return leaf.disable();
 }
 
 void Directory::fill(void* table, EntryRange entries) const {

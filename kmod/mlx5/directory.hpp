@@ -9,7 +9,7 @@
 namespace pager::mlx5 {
 
 // The top key of a region that has many leaves. Each entry names a leaf's key, or a null key, on which the
-// card faults. The engine makes one call at a time.
+// card faults.
 class Directory final : Filler {
 public:
     Directory(const Driver& driver, KeySource keys) : driver_(driver), keys_(keys), null_alias_(driver) {}
@@ -23,12 +23,17 @@ public:
     Result<> link(Entry entry, Key& leaf);
     // Does nothing if the entry is not linked. If the card cannot be told, the whole region is disabled.
     void unlink(Entry entry);
+    // A card is never left with a live key over a revoked one, so a leaf that is linked takes the region with
+    // it.
+    Result<> disable_leaf(Entry entry, Key& leaf);
 
 private:
     void fill(void* table, EntryRange entries) const override;
 
     const Driver& driver_;
     const KeySource keys_;
+    // Over updates of the key, and changes to `leaves_`. An invalidation may take it.
+    Mutex<Directory> lock_{"pager_directory"};
     Owned<Key> key_;
     Iova start_;
     SparseArray<Key> leaves_;

@@ -94,7 +94,7 @@ Result<EntryRange> Key::enable(const Binding& binding, EntryRange entries, const
 }
 
 Result<> Key::write(EntryRange entries, const Filler& filler) {
-    return enabled_ ? update(entries.align_out(kUpdateUnit), false, filler) : Error::kIo;
+    return enabled_ ? update(entries.align_out(kUpdateUnit), false, filler) : watch(Error::kIo);
 }
 
 Result<> Key::update(EntryRange entries, bool enable, const Filler& filler) {

@@ -71,6 +71,7 @@ public:
     [[nodiscard]] u32 number() const { return key_.number; }
     [[nodiscard]] const KeyShape& shape() const { return shape_; }
     // False once a call to the card has failed: then nobody knows what the key holds.
+    [[nodiscard]] bool enabled() const { return enabled_; }
     [[nodiscard]] bool reusable() const { return !suspect_ && !enabled_; }
 
     Instant spare_since;

@@ -48,6 +48,10 @@ void LeafTable::detach() {
     alias_.remove();
 }
 
+Result<> LeafTable::disable() {
+    return directory_ != nullptr ? directory_->disable_leaf({leaf_.index}, *key_) : key_->disable();
+}
+
 void LeafTable::release(PageRange stale) {
     const Owned<LeafTable> self(this);
     if (lived_) {

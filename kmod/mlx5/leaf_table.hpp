@@ -26,7 +26,7 @@ public:
     Result<> attach() override;
     Result<> write(const paging::Mirror& mirror, PageRange pages) override;
     void detach() override;
-    Result<> disable() override { return key_->disable(); }
+    Result<> disable() override;
     void release(PageRange stale) override;
 
 private:
