@@ -86,7 +86,11 @@ void a_top_key_that_still_names_a_dropped_leaf_is_disabled() {
     mlx5::Directory directory(bench.fake, keys);
     const Result<Owned<mlx5::Key>> leaf = keys.take({false, kPageShift, 0, 8});
     REQUIRE(leaf.ok() && directory.open({true, mlx5::kLeafShift, 0, 8}, {0, 0, {}, 0, 8}).ok());
-    REQUIRE(directory.link({1}, **leaf).ok());
+    struct Untouched final : mlx5::Filler {
+        void fill(void* /*table*/, mlx5::EntryRange /*entries*/) const override {}
+    };
+    EXPECT(directory.link({1}, **leaf).is(Error::kIo));
+    REQUIRE((*leaf)->enable({0, 0, {}, 0, 8}, {}, Untouched()).ok() && directory.link({1}, **leaf).ok());
 
     bench.update_error = -PAGER_EIO;
     directory.unlink({1});

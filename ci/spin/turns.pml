@@ -19,8 +19,8 @@ chan waiters[2] = [MOST_WAITING_IN_SHARE] of { byte };
 bool started[FAULTS];
 byte answers;
 
-#define MAY_HAVE_TURN(of) (running[of] == 0 || running[of] <= GREED * (POOL - lent))
-#define IS_DUE(of) (len(waiters[of]) > 0 && MAY_HAVE_TURN(of))
+#define MAY_HAVE_TURN(whose) (running[whose] == 0 || running[whose] <= GREED * (POOL - lent))
+#define IS_DUE(whose) (len(waiters[whose]) > 0 && MAY_HAVE_TURN(whose))
 
 // Turns::grant(). Sets `granted`.
 inline grant(to) {
@@ -30,8 +30,8 @@ inline grant(to) {
 }
 
 // Turns::grant_to_a_waiter()
-inline start_waiter(of) {
-    grant(of); waiters[of] ? next; started[next] = true; next = 0; granted = false
+inline start_waiter(whose) {
+    grant(whose); waiters[whose] ? next; started[next] = true; next = 0; granted = false
 }
 
 // Ticket::give_turn(), Turns::take_back(), Turns::next()
