@@ -29,7 +29,7 @@ using std::chrono::milliseconds;
 constexpr milliseconds kPoll{100};
 
 // Runs `body` on a thread of its own. An exception ends the whole run.
-std::jthread guarded(Tally& tally, uint32_t seed, auto body, auto describe) {
+std::jthread guarded(Tally& tally, uint32_t seed, const auto& body, const auto& describe) {
     return std::jthread([=, &tally] {
         try {
             body();

@@ -6,6 +6,7 @@
 void __tsan_vptr_update(void **pointer, void *table);
 void __tsan_vptr_update(void **pointer, void *table)
 {
+	/* The store itself follows, and is the access to check. */
 	if (data_race(*pointer) != table)
 		__kcsan_check_write(pointer, sizeof(*pointer));
 }

@@ -186,13 +186,13 @@ public:
     UnresetCardTest() { set_recovery("false"); }
 
     void expect_the_card_to_write() {
-        const Pattern pattern = program->peer.write(remote, kSize);
+        const Pattern pattern = program.value().peer.write(remote, kSize);
         EXPECT_TRUE(holds(witness, pattern));
     }
     void expect_the_card_to_be_stopped() {
         const Pattern before = scribble(witness);
-        const Link& link = program->peer.link();
-        link.post(Request::write({program->peer.stage(kSize, fresh_pattern())}, remote));
+        const Link& link = program.value().peer.link();
+        link.post(Request::write({program.value().peer.stage(kSize, fresh_pattern())}, remote));
         EXPECT_FALSE(link.sent().wait_for(200ms));
         EXPECT_TRUE(holds(witness, before));
     }
@@ -211,7 +211,7 @@ public:
     File file = File::in_memory(kSize);
     Mapping witness = Mapping::of_file(file, kSize);
     std::optional<Program> program{GetParam()};
-    std::optional<Buffer> buffer = program->warm(Mapping::of_file(file, kSize));
+    std::optional<Buffer> buffer = program.value().warm(Mapping::of_file(file, kSize));
     Remote remote = buffer->remote();
 };
 
@@ -231,9 +231,9 @@ TEST_P(PagerFailingCard, KeepsItsPagesUntilItIsStopped) {
 
 TEST_P(PagerFailingCard, IsStoppedByADeregistration) {
     become(Health::kFatal);
-    ASSERT_TRUE(program->hears_of_a_failure());
+    ASSERT_TRUE(program.value().hears_of_a_failure());
     expect_the_card_to_write();
-    buffer->region.deregister();
+    buffer.value().region.deregister();
     expect_the_card_to_be_stopped();
 }
 
