@@ -4,6 +4,7 @@
 #   make demo       the same verbs work on the stock driver and on rdma_pager, side by side
 #   make test       a sample of every setting; `make test-full` runs every combination
 #   make fuzz       the parsers under libFuzzer, for FUZZ_SECONDS each; FUZZERS="..." picks some
+#   make stress     seeded traffic against changing memory, under KASAN; see also `make fuzz` and `make coverage`
 #   make lint       every linter, on everything or on FILES="..."
 #
 # docs/testing.md has the rest.
