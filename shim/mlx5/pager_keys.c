@@ -95,7 +95,7 @@ int pager_return_key(struct mlx5_ib_mr *loan, u32 number)
 	struct mlx5_cache_ent *bucket = loan->mmkey.cache_ent;
 
 	/* The cache takes back any number of keys, and would keep their tables for minutes. */
-	if (bucket && READ_ONCE(bucket->mkeys_queue.ci) >= 2 * READ_ONCE(bucket->limit))
+	if (bucket && READ_ONCE(bucket->mkeys_queue.ci) > 2 * READ_ONCE(bucket->limit))
 		loan->mmkey.cacheable = false;
 	loan->mmkey.key = number;
 	return pager_injected(DESTROY) ?: mlx5_ib_dereg_mr(&loan->ibmr, NULL);
