@@ -40,6 +40,11 @@ def complaints(log: str, also_expected: Sequence[re.Pattern[str]]) -> list[str]:
     return found
 
 
+def hit_stale_breakpoint_in_boot(log: str) -> bool:
+    """The kernel patches its code by way of a breakpoint, which QEMU can still run once it is gone."""
+    return "Oops: int3" in log and BOOTED not in log
+
+
 def other_output(log: str) -> str:
     """What programs wrote to the console: ci/guest/init's errors."""
     return "".join(f"{line}\n" for line in log.splitlines() if not RECORD.match(line))

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from .. import build, kernels, tell
+from . import kernel_log
 from .guest import Guest, LinkEnd, boot
 from .options import DEFAULT_TIMEOUT, MODELS, Options
 
@@ -38,10 +39,19 @@ def run(options: Options) -> int:
         options = replace(options, command=["bash", "-c", sys.stdin.read()])
     if not options.no_build:
         build_for([options])
+    return _attempt(options, may_repeat=True)
+
+
+def _attempt(options: Options, may_repeat: bool) -> int:
     with ExitStack() as stack:
         guests = _boot_all(options, stack)
         timeout = options.timeout or (DEFAULT_TIMEOUT if options.command else float("inf"))
         in_time = _supervise(guests, time.monotonic() + timeout)
+        if may_repeat and any(
+            kernel_log.hit_stale_breakpoint_in_boot(each.text("kernel")) for each in guests
+        ):
+            stack.close()
+            return _attempt(options, may_repeat=False)
         for peer in guests[1:]:
             for line in (peer.text("stdout") + peer.text("stderr")).splitlines():
                 tell(f"peer: {line}")
