@@ -2,6 +2,7 @@
 #include "stress/meddler.hpp"
 
 #include <linux/mempolicy.h>
+#include <linux/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +16,6 @@ namespace {
 using verbs::kHugePage;
 using verbs::kPage;
 
-constexpr int kCollapse = 25;  // MADV_COLLAPSE, which Debian 12's C library does not name
 constexpr size_t kHot = 32 * kPage;
 constexpr size_t kNodes = 3;  // as with ci/vm --numa
 
@@ -75,7 +75,7 @@ void meddle(Site& site, Dice& dice) {
     case 1:
         return count_if(madvise(pages.data(), pages.size(), MADV_PAGEOUT) == 0, "page-out");
     case 2:
-        return count_if(madvise(huge_page.data(), kHugePage, kCollapse) == 0, "huge-page collapse");
+        return count_if(madvise(huge_page.data(), kHugePage, MADV_COLLAPSE) == 0, "huge-page collapse");
     case 3:
         return count_if(split(plot, huge_page), "huge-page split");
     case 4:

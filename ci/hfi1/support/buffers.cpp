@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hfi1/support/buffers.hpp"
 
-#include <fcntl.h>
 #include <linux/mman.h>
-#include <linux/udmabuf.h>
-#include <sys/ioctl.h>
 
-#include "verbs/support/error.hpp"
+#include <vector>
+
+#include "verbs/support/udmabuf.hpp"
 
 namespace hfi1 {
 
@@ -35,12 +34,7 @@ DmaBuf::DmaBuf(size_t size, verbs::Pattern pattern)
     std::vector<std::byte> bytes(size);
     pattern.fill(bytes);
     pages_.write(0, bytes);
-    verbs::check_call(fcntl(pages_.descriptor(), F_ADD_SEALS, F_SEAL_SHRINK), "sealing");
-    udmabuf_create wanted{
-        .memfd = static_cast<uint32_t>(pages_.descriptor()), .flags = 0, .offset = 0, .size = size};
-    const auto maker = verbs::File::open("/dev/udmabuf", O_RDWR);
-    buffer_ = verbs::File(
-        verbs::check_call(ioctl(maker.descriptor(), UDMABUF_CREATE, &wanted), "making a udmabuf"));
+    buffer_ = verbs::export_as_dma_buf(pages_, size);
 }
 
 }  // namespace hfi1

@@ -2,11 +2,11 @@
 // dma-buf regions: udmabuf, which stays put, also through data direct; and an exporter that moves.
 #include "verbs/fixtures/verbs_test.hpp"
 
-#include <linux/udmabuf.h>
 #include <sys/ioctl.h>
 
 #include "kunit/moving_exporter.h"
 #include "verbs/support/method.hpp"
+#include "verbs/support/udmabuf.hpp"
 
 namespace verbs {
 namespace {
@@ -16,12 +16,7 @@ constexpr size_t kSize = MOVING_EXPORTER_BYTES;
 // Pages of a memfd, exported by udmabuf.
 class DmaBufTest : public CardTest {
 public:
-    [[nodiscard]] File export_pages() const {
-        check_call(fcntl(pages_.descriptor(), F_ADD_SEALS, F_SEAL_SHRINK), "sealing");
-        udmabuf_create request{static_cast<uint32_t>(pages_.descriptor()), UDMABUF_FLAGS_CLOEXEC, 0, kSize};
-        return File(check_call(
-            ioctl(File::open("/dev/udmabuf", O_RDWR).descriptor(), UDMABUF_CREATE, &request), "udmabuf"));
-    }
+    [[nodiscard]] File export_pages() const { return export_as_dma_buf(pages_, kSize); }
     [[nodiscard]] Mapping view() const { return Mapping::of_file(pages_, kSize); }
 
     void read_beside_cold_pages(ibv_sge exported, ConstBytes view) {
