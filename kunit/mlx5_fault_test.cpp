@@ -43,16 +43,11 @@ public:
                                                               Be64(address),
                                                               Be32((type << 24) | fake.raised)});
     }
-    void raise_memory(u64 address, bool last) {
-        raise(PAGER_MLX5_PFAULT_SUBTYPE_MEMORY, mlx5::MemoryFault{u8(last ? 0x80 : 0),
-                                                                  0,
-                                                                  {},
-                                                                  {},
-                                                                  {},
-                                                                  Be32(fake.raised),
-                                                                  Be32(4096),
-                                                                  Be32(key()),
-                                                                  Be64(address)});
+    void raise_memory(u64 address, bool last) { raise_memory(key(), address, last, fake.raised); }
+    void raise_memory(u32 key, u64 address, bool last, u32 token) {
+        raise(PAGER_MLX5_PFAULT_SUBTYPE_MEMORY,
+              mlx5::MemoryFault{
+                  u8(last ? 0x80 : 0), 0, {}, {}, {}, Be32(token), Be32(4096), Be32(key), Be64(address)});
     }
 
     // Takes the interrupt, and waits until there have been this many answers.
@@ -141,6 +136,36 @@ void only_the_last_event_of_a_memory_fault_is_answered() {
     EXPECT(bench->fake.answers[0] == 0 && bench->fake.answers[1] == 1);
 }
 
+// The first event's query stands in for a slow disk. `Fails`: and then it finds a key that holds itself.
+template <bool Fails>
+void a_memory_fault_is_answered_when_its_slowest_event_ends() {
+    static constinit std::atomic<bool> stalled;
+    static constinit decltype(pager_mlx5_driver::query_key) plain_query;
+    const Owned<Bench> bench = Bench::open();
+    REQUIRE(!!bench);
+    stalled = true;
+    plain_query = std::exchange(bench->fake.calls.query_key, [](auto... arguments) {
+        while (stalled) {
+            sleep_for(kMillisecond);
+        }
+        return plain_query(arguments...);
+    });
+    bench->fake.indirect_entries[0] = {Be32(100), Be32(Fails ? FakeMlx5::kIndirectKey : bench->key()),
+                                       Be64(Fails ? 0 : kStart)};
+    bench->raise_memory(FakeMlx5::kIndirectKey, 0, false, 7);
+    bench->raise_memory(bench->key(), kStart + 32 * kPageSize, true, 7);
+    bench->serve(0);
+    for (int wait = 0; wait < 100000 && (bench->permission(32) == 0 || bench->fake.holds > 1); ++wait) {
+        sleep_for(kMillisecond);
+    }
+    sleep_for(100 * kMillisecond);
+    EXPECT_EQ(bench->fake.answered.load(), 0);
+    stalled = false;
+    EXPECT(bench->serve(1) && bench->permission(0) == (Fails ? 0 : 3));
+    bench->close();
+    EXPECT(bench->fake.answers[7] == 1 && bench->fake.errors == (Fails ? 1 : 0));
+}
+
 void a_memory_fault_reaches_the_last_page_of_all_iovas() {
     constexpr u64 kLastPage = 0 - kPageSize;
     const Owned<Bench> bench = Bench::open(PAGER_TEST_ANONYMOUS, kLastPage);
@@ -206,6 +231,24 @@ void an_indirect_key_leads_to_its_parts() {
     }
 }
 
+void an_interleaved_key_leads_to_the_rounds_that_are_wanted() {
+    const Owned<Bench> bench = Bench::open();
+    REQUIRE(!!bench);
+    const auto entry = [&](u16 stride, u16 length, u64 page) {
+        return std::bit_cast<mlx5::DataSegment>(mlx5::RepeatEntry{
+            Be16(stride), Be16(length), Be32(bench->key()), Be64(kStart + page * kPageSize)});
+    };
+    const mlx5::RepeatHeader header{Be32(512 + 8), Be32(PAGER_MLX5_STRIDE_BLOCK_OP), Be32(4), {}, Be16(2)};
+    bench->fake.indirect_entries = {{std::bit_cast<mlx5::DataSegment>(header), entry(9 * kPageSize, 512, 0),
+                                     entry(5 * kPageSize, 8, 40)}};
+    // From the second entry of round 1 to the first byte of round 3.
+    bench->raise_rdma(kWrite, FakeMlx5::kIndirectKey, 520 + 512, 8 + 520 + 1);
+    REQUIRE(bench->serve() && bench->fake.errors == 0);
+    for (u64 page = 0; page < kPages.size(); ++page) {
+        REQUIRE(bench->permission(page) == (page == 45 || page == 18 || page == 50 || page == 27 ? 3 : 0));
+    }
+}
+
 void a_cycle_of_keys_is_an_error() {
     const Owned<Bench> bench = Bench::open();
     REQUIRE(!!bench);
@@ -222,6 +265,8 @@ SUITE(mlx5_fault, CASE(an_unknown_subtype_is_answered_with_an_error),
       CASE(a_memory_fault_reaches_the_last_page_of_all_iovas), CASE(a_misjudged_direction_costs_one_fault),
       CASE(a_fault_that_can_never_be_met_ends_in_an_error),
       CASE(a_new_token_does_not_hide_a_fault_that_keeps_coming_back),
-      CASE(an_indirect_key_leads_to_its_parts), CASE(a_cycle_of_keys_is_an_error));
+      CASE(an_indirect_key_leads_to_its_parts), CASE(an_interleaved_key_leads_to_the_rounds_that_are_wanted),
+      CASE(a_memory_fault_is_answered_when_its_slowest_event_ends<false>),
+      CASE(a_memory_fault_is_answered_when_its_slowest_event_ends<true>), CASE(a_cycle_of_keys_is_an_error));
 
 }  // namespace pager::test::mlx5_fault

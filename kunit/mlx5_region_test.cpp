@@ -117,9 +117,33 @@ void a_longer_key_from_the_cache_goes_back() {
         key->capacity *= 2;
         return reinterpret_cast<mlx5_ib_mr*>(dev);
     };
-    fake.calls.return_key = [](mlx5_ib_mr*, u32) { return 0; };
+    fake.calls.cached_like = [](mlx5_ib_mr*) { return 0U; };
+    fake.calls.return_key = [](mlx5_ib_mr*, u32, bool keep) { return EXPECT(keep) ? 0 : -PAGER_EINVAL; };
     EXPECT((*made)->add(PageRange::of(kArena, 256)).ok());
     EXPECT_EQ(fake.keys_created, 1);
+}
+
+void a_full_cache_gets_no_key_back() {
+    static constinit u32 destroyed;
+    const Result<Owned<Bench>> made = make<Bench>();
+    REQUIRE(made.ok());
+    auto& fake = (*made)->fake;
+    fake.calls.cached_like = [](mlx5_ib_mr*) { return 8U; };
+    fake.calls.return_key = [](mlx5_ib_mr*, u32, bool keep) {
+        destroyed += keep ? 0 : 1;
+        return 0;
+    };
+    const mlx5::Driver driver = fake.driver();
+    fake.calls.borrow_key = [](mlx5_ib_dev* dev, pager_mlx5_key*) {
+        return reinterpret_cast<mlx5_ib_mr*>(dev);
+    };
+    mlx5::Fence fence(driver);
+    destroyed = 0;
+    // Eight tables of 1 MiB, and then of 2.
+    EXPECT(mlx5::Key(driver, fence, {false, kPageShift, 0, 1 << 17}).open().ok());
+    EXPECT_EQ(destroyed, 0);
+    EXPECT(mlx5::Key(driver, fence, {false, kPageShift, 0, 1 << 18}).open().ok());
+    EXPECT_EQ(destroyed, 1);
 }
 
 void a_key_that_failed_is_not_kept() {
@@ -135,6 +159,7 @@ void a_key_that_failed_is_not_kept() {
 SUITE(mlx5_region, CASE(bad_registrations_are_refused), CASE(an_older_card_has_small_explicit_regions_only),
       CASE(leaves_grow_only_for_five_levels_of_paging), CASE(leaves_tile_a_region_whatever_its_iova),
       CASE(a_reused_key_shows_nothing_of_its_earlier_lives), CASE(a_blank_key_is_not_blanked_again),
-      CASE(a_longer_key_from_the_cache_goes_back), CASE(a_key_that_failed_is_not_kept));
+      CASE(a_longer_key_from_the_cache_goes_back), CASE(a_full_cache_gets_no_key_back),
+      CASE(a_key_that_failed_is_not_kept));
 
 }  // namespace pager::test::mlx5_region

@@ -29,6 +29,7 @@ constexpr u64 kMostEntriesOnCard = 4 * kMostEntries;
 // Enough for the way down from a segment, through an alias at each level. A wide table must yield.
 constexpr u64 kMostHoldsWithoutYield = 32;
 
+constexpr u32 kInterleaved = 0x400;
 constexpr u32 kKeys = 6;
 constexpr unsigned kIndexShift = 8;
 
@@ -69,13 +70,28 @@ struct Key {
                 entry = {choices.flag() ? choices.number<u32>() : 1, choose_number(choices),
                          choices.flag() ? choices.number<u64>() : 0};
             }
+            if (choices.rarely()) {
+                const u32 count = choices.up_to(15);
+                header = {bytes_in_round(count) + choices.rarely(), kInterleaved,
+                          u64{choices.number<u32>()} << 32 | count};
+            }
         } else {
             start = std::min(start, ~u64{0} - 1);
             length = std::clamp<u64>(choices.number<u64>(), 1, std::min(~start, u64{1} << 56));
         }
     }
 
-    [[nodiscard]] const Entry& entry(u32 index) const { return pattern[index % pattern.size()]; }
+    [[nodiscard]] const Entry& entry(u32 index) const {
+        return index == 0 && header ? *header : pattern[index % pattern.size()];
+    }
+    // An interleaved entry has its length in the low half of that word, and its stride in the high.
+    [[nodiscard]] u32 bytes_in_round(u32 count) const {
+        u32 bytes = 0;
+        for (u32 i = 1; i <= count; ++i) {
+            bytes += entry(i).length & 0xffff;
+        }
+        return bytes;
+    }
     [[nodiscard]] Instant mapped_at() const { return {number}; }
     [[nodiscard]] u64 pages() const { return pages_in(start % kPageSize + length); }
 
@@ -89,6 +105,7 @@ struct Key {
     // A short input can so make a vast table: the pattern repeats to fill it.
     u32 entries = 0;
     std::vector<Entry> pattern;
+    std::optional<Entry> header;
 };
 
 struct Graph {
@@ -270,6 +287,12 @@ private:
     // The entries lie end to end from the key's start. Addresses wrap, as a card's do.
     Result<> follow_entries(const Key& key, Touch part, u32 depth) {
         part.start -= key.start;
+        const Entry& first = key.entry(0);
+        const u32 count = first.address & 0xffff;
+        if (first.key == kInterleaved && count < key.entries && first.length != 0 &&
+            first.length == key.bytes_in_round(count)) {
+            return follow_rounds(key, part, depth);
+        }
         u64 entry_start = 0;
         for (u32 i = 0; i < key.entries; entry_start += key.entry(i++).length) {
             const Entry& entry = key.entry(i);
@@ -277,6 +300,29 @@ private:
                 TRY(follow(
                     {entry.key, entry.address + (share->start - entry_start), share->length, part.intent},
                     key.domain, depth + 1));
+            }
+        }
+        return {};
+    }
+
+    Result<> follow_rounds(const Key& key, const Touch& part, u32 depth) {
+        const Entry& header = key.entry(0);
+        const u32 count = header.address & 0xffff;
+        const u64 rounds =
+            std::min<Wide>(header.address >> 32, (Wide{part.start} + part.length - 1) / header.length + 1);
+        for (u64 round = part.start / header.length; round < rounds; ++round) {
+            if ((followed_ += count) > kMostFollowed) {
+                return Error::kFault;
+            }
+            u64 entry_start = round * header.length;
+            for (u32 i = 1; i <= count; entry_start += key.entry(i++).length & 0xffff) {
+                const Entry& entry = key.entry(i);
+                const u64 address = entry.address + round * (entry.length >> 16);
+                if (const std::optional<Touch> share = overlap(part, entry_start, entry.length & 0xffff)) {
+                    TRY(follow(
+                        {entry.key, address + (share->start - entry_start), share->length, part.intent},
+                        key.domain, depth + 1));
+                }
             }
         }
         return {};

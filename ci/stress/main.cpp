@@ -54,7 +54,7 @@ void live(const Settings& settings, Tally& tally, Life life) {
     std::atomic<bool> over = false;
     std::vector<std::jthread> threads;
     for (Plot& plot : site.plots) {
-        const uint32_t seed = seeds.below(UINT32_MAX);
+        const uint32_t seed = seeds.word();
         const auto worker = std::make_shared<Worker>(site, plot, seed);
         const bool lonely = &plot == &site.plots.back();
         const auto work = [=, &steps, &over] {
@@ -65,7 +65,7 @@ void live(const Settings& settings, Tally& tally, Life life) {
         };
         threads.push_back(guarded(tally, seed, work, [=] { return worker->history(); }));
     }
-    const uint32_t seed = seeds.below(UINT32_MAX);
+    const uint32_t seed = seeds.word();
     const auto meddle_to_the_end = [=, &site, &over] {
         for (Dice dice(seed); !over; std::this_thread::sleep_for(milliseconds(dice.below(100)))) {
             meddle(site, dice);
@@ -104,7 +104,7 @@ public:
 private:
     void start() {
         doomed_ = !doomed_;
-        const Life life{static_cast<uint32_t>(dice_.below(UINT32_MAX)), dice_.below(longest_life_), doomed_};
+        const Life life{dice_.word(), dice_.below(longest_life_), doomed_};
         process_ = verbs::check_call(fork(), "fork");
         if (process_ == 0) {
             live(settings_, tally_, life);
@@ -144,7 +144,7 @@ int run() {
     Dice seeds(FLAGS_seed);
     std::deque<Seat> seats;
     while (seats.size() < FLAGS_processes) {
-        seats.emplace_back(settings, tally, seeds.below(UINT32_MAX), seats.empty() ? 100 : 10'000);
+        seats.emplace_back(settings, tally, seeds.word(), seats.empty() ? 100 : 10'000);
     }
     const Clock::time_point start = Clock::now();
     for (bool running = true; running; std::this_thread::sleep_for(kPoll)) {

@@ -19,7 +19,7 @@ Bytes Plot::pick(Dice& dice, size_t longest) {
     if (dice.percent(15)) {
         focus_ = dice.percent(70) ? dice.below(kSize) : verbs::kHugePage - dice.below(4 * kPage);
     }
-    const size_t size = dice.between(1, dice.percent(90) ? std::min(longest, 6 * kPage) : longest);
+    const size_t size = dice.between(1, dice.percent(97) ? std::min(longest, 6 * kPage) : longest);
     return bytes_.subspan(std::min(focus_ + dice.below(3 * kPage), kSize - size), size);
 }
 

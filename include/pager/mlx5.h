@@ -142,7 +142,10 @@ struct pager_mlx5_driver {
 
 	/* Keys come disabled, with anything at all in their tables. A loan sets the capacity that it has. */
 	struct mlx5_ib_mr *(*borrow_key)(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key);
-	int (*return_key)(struct mlx5_ib_mr *loan, u32 number);
+	/* How many keys of the loan's size the cache has. */
+	u32 (*cached_like)(struct mlx5_ib_mr *loan);
+	/* The key is destroyed, unless the cache is to @keep it. */
+	int (*return_key)(struct mlx5_ib_mr *loan, u32 number, bool keep);
 	int (*create_key)(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key);
 	int (*create_null_key)(struct mlx5_ib_dev *dev, u32 domain, u32 *number);
 	int (*destroy_key)(struct mlx5_ib_dev *dev, u32 number);

@@ -26,7 +26,7 @@ struct Event {
     u32 type = 0;
     u64 token = 0;
     u32 queue = 0;
-    // Under the memory scheme one fault may take several events, and only the last is answered.
+    // Under the memory scheme one fault may take several events, and has one answer.
     bool last = true;
     paging::Fault fault;  // for a work request, only the intent
     u32 key = 0;

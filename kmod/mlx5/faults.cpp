@@ -68,15 +68,16 @@ void Faults::drain() {
     u32 taken = 0;
     queue->stalled = false;
     while (const auto* entry = static_cast<const EventEntry*>(driver_.calls.peek_event(driver_.dev, taken))) {
-        Fault* fault = queue->in_flight < kMostInFlight
-                           ? fault_reserve_.take_atomic(*this, Event::decode(*entry), arrived)
-                           : nullptr;
+        const Event event = Event::decode(*entry);
+        Fault* fault =
+            queue->in_flight < kMostInFlight ? fault_reserve_.take_atomic(*this, event, arrived) : nullptr;
         if (fault == nullptr) {
             // The whole reserve is in flight, so finish() is sure to come.
             queue->stalled = true;
             break;
         }
         ++queue->in_flight;
+        parts_.begin(event);
         fault->start();
         // The card takes the queue to have overflowed if it goes too long without word.
         if (++taken == PAGER_MLX5_NUM_SPARE_EQE) {
@@ -195,18 +196,19 @@ bool Faults::Fault::settle() {
     return strikes < (mapped_at.ok() ? kStrikesWhenMapped : kStrikesWhenShort);
 }
 
-// A resume fails if the queue has gone or been reset meanwhile, and then nobody is waiting for it. If an
-// earlier event of a memory fault has failed, the card raises them all again, until the last has too many
-// strikes.
+// A resume fails if the queue has gone or been reset meanwhile, and then nobody is waiting for it. If a part
+// of a memory fault failed before its last event ended, the card raises them all again, until the last has
+// too many strikes.
 void Faults::Fault::answer(bool success) {
-    if (!event_.last) {
+    const std::optional<bool> verdict = faults_.parts_.end(event_, success);
+    if (!verdict) {
         return;
     }
+    const bool error = !*verdict;
     ignore(insist(kTriesForResume, [&] {
         return event_.kind == Event::Kind::kMemory
-                   ? driver_.calls.resume_memory(driver_.dev, event_.token, !success)
-                   : driver_.calls.resume_queue(driver_.dev, event_.type, event_.token, event_.queue,
-                                                !success);
+                   ? driver_.calls.resume_memory(driver_.dev, event_.token, error)
+                   : driver_.calls.resume_queue(driver_.dev, event_.type, event_.token, event_.queue, error);
     }));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mlx5/event.hpp"
+#include "mlx5/parts.hpp"
 #include "mlx5/repeats.hpp"
 #include "mlx5/ticket.hpp"
 #include "mlx5/work_request.hpp"
@@ -45,6 +46,7 @@ private:
     Ticket::Commons commons_;
     WorkQueue workers_;
     Repeats repeats_;
+    Parts parts_;
 };
 
 }  // namespace pager::mlx5

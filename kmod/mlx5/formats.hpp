@@ -75,6 +75,22 @@ struct DataSegment {
     Be64 address;
 };
 
+// The table of an interleaved key is this and then its entries, which are gone through again and again.
+struct RepeatHeader {
+    Be32 bytes_in_round;
+    Be32 operation;
+    Be32 rounds;
+    Be16 reserved;
+    Be16 entries;
+};
+
+struct RepeatEntry {
+    Be16 stride;  // by which the address moves on in each round
+    Be16 length;
+    Be32 key;
+    Be64 address;
+};
+
 // A DMA address with the permission in its low bits. Zero is not present.
 using PageEntry = Be64;
 inline constexpr u64 kPageReadable = 1;

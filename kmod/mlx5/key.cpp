@@ -13,6 +13,8 @@ namespace {
 constexpr u64 kUpdateUnit = 8;
 // The driver's cache has keys for each power of two up to this. Above it, rounding up would waste too much.
 constexpr u64 kLargestCached = u64{1} << 22;
+// For each size. The cache would take back any number, and keep their tables for minutes at nobody's charge.
+constexpr u64 kMostCachedBytes = 16 * kMiB;
 constexpr u64 kLargeKeyUnit = u64{1} << 18;
 constexpr u32 kVariantMask = 0xff;
 // The card's context for a key, and our record of it and the driver's.
@@ -46,8 +48,10 @@ Key::Key(const Driver& driver, Fence& fence, const KeyShape& shape)
 }
 
 void Key::give_back() {
-    log_if_failed(insist(kTriesForDestroy, [this] { return driver_.calls.return_key(loan_, key_.number); }),
-                  "cannot return a key");
+    const bool keep = driver_.calls.cached_like(loan_) * shape_.host_bytes() < kMostCachedBytes;
+    log_if_failed(
+        insist(kTriesForDestroy, [&] { return driver_.calls.return_key(loan_, key_.number, keep); }),
+        "cannot return a key");
     loan_ = nullptr;
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "mlx5/key_walk.hpp"
 
-#include "mlx5/formats.hpp"
 #include "mlx5/memory_region.hpp"
 
 namespace pager::mlx5 {
@@ -22,6 +21,22 @@ constexpr unsigned kDeepestNesting = 8;
 constexpr u32 kReplyHeaderEntries = PAGER_MLX5_QUERY_KEY_TABLE_AT / kOctoword;
 static_assert(PAGER_MLX5_QUERY_KEY_TABLE_AT % kOctoword == 0);
 
+// Only the header sets an interleaved key apart from a list, whose first key it could pass for.
+std::optional<RepeatHeader> repeat_header(std::span<const DataSegment> table) {
+    if (table.empty()) {
+        return std::nullopt;
+    }
+    const auto header = std::bit_cast<RepeatHeader>(table.front());
+    if (header.operation.get() != PAGER_MLX5_STRIDE_BLOCK_OP || header.entries.get() >= table.size()) {
+        return std::nullopt;
+    }
+    u64 bytes = 0;
+    for (const DataSegment& entry : table.subspan(1, header.entries.get())) {
+        bytes += std::bit_cast<RepeatEntry>(entry).length.get();
+    }
+    return bytes != 0 && bytes == header.bytes_in_round.get() ? std::optional(header) : std::nullopt;
+}
+
 }  // namespace
 
 KeyWalk::~KeyWalk() {
@@ -31,9 +46,7 @@ KeyWalk::~KeyWalk() {
 }
 
 Result<> KeyWalk::map(u32 key, const paging::Fault& fault, std::optional<u32> domain, unsigned depth) {
-    if (++keys_visited_ > kMostKeysVisited) {
-        return Error::kFault;
-    }
+    TRY(allow_visits(1));
     HeldKey held(driver_, key);
     if (!exact_ && held.found() && held->kind == PAGER_MLX5_ALIAS && held->number == key) {
         // Let go first: dropping a leaf waits for its alias, under a lock that serving this fault may need.
@@ -84,6 +97,11 @@ Result<> KeyWalk::map_dmabuf(const HeldKey& key, const paging::Fault& fault) {
     return {};
 }
 
+Result<> KeyWalk::allow_visits(u64 count) {
+    keys_visited_ += count;
+    return keys_visited_ <= kMostKeysVisited ? Result<>{} : Error::kFault;
+}
+
 Result<> KeyWalk::allow_query(u32 entries) {
     entries_queried_ += entries;
     if (++queries_ > kMostQueries || entries_queried_ > kMostEntriesQueried) {
@@ -117,18 +135,42 @@ Result<> KeyWalk::map_indirect(HeldKey& key, const paging::Fault& fault, std::op
         return {};
     }
 
-    u64 offset = fault.start.value - context.start;
-    u64 left = fault.length;
-    for (const DataSegment& entry : reply.items().subspan(kReplyHeaderEntries)) {
-        const u64 skipped = std::min<u64>(offset, entry.length.get());
-        const u64 length = std::min(left, entry.length.get() - skipped);
-        offset -= skipped;
-        left -= length;
-        if (length > 0) {
-            const paging::Fault part{Iova{entry.address.get()} + skipped, length, fault.intent};
-            TRY(map(entry.key.get(), part, context.domain, depth + 1));
-            yield();
+    const std::span table = reply.items().subspan(kReplyHeaderEntries);
+    Search search{fault.start.value - context.start, fault.length, fault.intent, context.domain, depth + 1};
+    if (const std::optional<RepeatHeader> header = repeat_header(table)) {
+        return map_interleaved(*header, table.subspan(1, header->entries.get()), search);
+    }
+    for (const DataSegment& entry : table) {
+        TRY(map_entry(entry.key.get(), {entry.address.get()}, entry.length.get(), search));
+    }
+    return {};
+}
+
+Result<> KeyWalk::map_interleaved(const RepeatHeader& header, std::span<const DataSegment> entries,
+                                  Search search) {
+    u64 round = search.offset / header.bytes_in_round.get();
+    search.offset %= header.bytes_in_round.get();
+    for (; search.left > 0 && round < header.rounds.get(); ++round) {
+        // Empty entries lead to no key, but there may be thousands in each round.
+        TRY(allow_visits(entries.size()));
+        for (const DataSegment& raw : entries) {
+            const auto entry = std::bit_cast<RepeatEntry>(raw);
+            const Iova start = Iova{entry.address.get()} + round * entry.stride.get();
+            TRY(map_entry(entry.key.get(), start, entry.length.get(), search));
         }
+    }
+    return {};
+}
+
+// Maps the entry's share of the search, and moves the search past it.
+Result<> KeyWalk::map_entry(u32 key, Iova start, u64 length, Search& search) {
+    const u64 skipped = std::min(search.offset, length);
+    const u64 share = std::min(search.left, length - skipped);
+    search.offset -= skipped;
+    search.left -= share;
+    if (share > 0) {
+        TRY(map(key, {start + skipped, share, search.intent}, search.domain, search.depth));
+        yield();
     }
     return {};
 }

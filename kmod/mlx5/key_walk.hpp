@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mlx5/driver.hpp"
+#include "mlx5/formats.hpp"
 #include "mlx5/ticket.hpp"
 #include "paging/region.hpp"
 
@@ -26,10 +27,22 @@ public:
     [[nodiscard]] Instant mapped_at() const { return mapped_at_; }
 
 private:
+    // What is still to be found in an indirect key's table.
+    struct Search {
+        u64 offset;
+        u64 left;
+        paging::Intent intent;
+        u32 domain;
+        unsigned depth;
+    };
+
     Result<> map_region(const HeldKey& key, paging::Fault fault);
     Result<> map_dmabuf(const HeldKey& key, const paging::Fault& fault);
     Result<> map_indirect(HeldKey& key, const paging::Fault& fault, std::optional<u32> domain,
                           unsigned depth);
+    Result<> map_interleaved(const RepeatHeader& header, std::span<const DataSegment> entries, Search search);
+    Result<> map_entry(u32 key, Iova start, u64 length, Search& search);
+    Result<> allow_visits(u64 count);
     Result<> allow_query(u32 entries);
 
     const Driver& driver_;

@@ -76,17 +76,26 @@ static inline enum sdma_states pager_state_for(const struct sdma_state *state, e
 #define pager_wait_for_freeze(dd, condition) \
 	wait_event_interruptible((dd)->sdma_unfreeze_wq, (condition) || pager_engines_are_down(dd))
 
-/*
- * Building a packet can take long enough for the engine to abort the earlier ones and start again. The rest
- * must not follow: the header that they ask the engine to edit is then another request's.
- */
+/* A flag of struct sdma_txreq that the driver leaves free. */
+#define PAGER_TXREQ_F_USER BIT(15)
+
 static inline int pager_send_packets(struct sdma_engine *sde, struct iowait_work *wait,
 				     struct list_head *packets, u16 *count)
 {
-	*count = 0;
-	if (unlikely(READ_ONCE(container_of(packets, struct user_sdma_request, txps)->has_error)))
-		return -ECOMM;
+	if (!list_empty(packets))
+		list_first_entry(packets, struct sdma_txreq, list)->flags |= PAGER_TXREQ_F_USER;
 	return sdma_send_txlist(sde, wait, packets, count);
+}
+
+/*
+ * Building a packet can take long enough for the engine to abort the earlier ones and start again. The rest
+ * must not follow: the header that they ask the engine to edit is then another request's. Asked under the
+ * engine's tail lock, which keeps it from starting again meanwhile.
+ */
+static inline bool pager_follows_a_lost_packet(struct sdma_txreq *tx)
+{
+	return tx->flags & PAGER_TXREQ_F_USER &&
+	       READ_ONCE(container_of(tx, struct user_sdma_txreq, txreq)->req->has_error);
 }
 
 /* In the field that held the stock cache. */

@@ -20,6 +20,7 @@ static const struct pager_mlx5_driver driver = {
 	.resume_queue = pager_resume_queue,
 	.resume_memory = pager_resume_memory,
 	.borrow_key = pager_borrow_key,
+	.cached_like = pager_cached_like,
 	.return_key = pager_return_key,
 	.create_key = pager_create_key,
 	.create_null_key = pager_create_null_key,

@@ -47,7 +47,8 @@ int pager_resume_queue(struct mlx5_ib_dev *dev, u32 type, u32 token, u32 queue, 
 int pager_resume_memory(struct mlx5_ib_dev *dev, u64 token, bool error);
 
 struct mlx5_ib_mr *pager_borrow_key(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key);
-int pager_return_key(struct mlx5_ib_mr *loan, u32 number);
+u32 pager_cached_like(struct mlx5_ib_mr *loan);
+int pager_return_key(struct mlx5_ib_mr *loan, u32 number, bool keep);
 int pager_create_key(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key);
 int pager_create_null_key(struct mlx5_ib_dev *dev, u32 domain, u32 *number);
 int pager_destroy_key(struct mlx5_ib_dev *dev, u32 number);

@@ -90,13 +90,14 @@ struct mlx5_ib_mr *pager_borrow_key(struct mlx5_ib_dev *dev, struct pager_mlx5_k
 	return loan;
 }
 
-int pager_return_key(struct mlx5_ib_mr *loan, u32 number)
+u32 pager_cached_like(struct mlx5_ib_mr *loan)
 {
-	struct mlx5_cache_ent *bucket = loan->mmkey.cache_ent;
+	return READ_ONCE(loan->mmkey.cache_ent->mkeys_queue.ci);
+}
 
-	/* The cache takes back any number of keys, and would keep their tables for minutes. */
-	if (bucket && READ_ONCE(bucket->mkeys_queue.ci) > 2 * READ_ONCE(bucket->limit))
-		loan->mmkey.cacheable = false;
+int pager_return_key(struct mlx5_ib_mr *loan, u32 number, bool keep)
+{
+	loan->mmkey.cacheable = keep;
 	loan->mmkey.key = number;
 	return pager_injected(DESTROY) ?: mlx5_ib_dereg_mr(&loan->ibmr, NULL);
 }

@@ -9,12 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "hfi1/stress/dice.hpp"
 #include "hfi1/support/request.hpp"
+#include "verbs/support/dice.hpp"
 #include "verbs/support/mapping.hpp"
 #include "verbs/support/pattern.hpp"
 
 namespace hfi1::stress {
+
+using verbs::Dice;
 
 struct Pages {
     size_t first;

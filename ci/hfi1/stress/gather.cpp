@@ -26,11 +26,11 @@ auto Gather::Piece::pages() const {
 }
 
 Gather::Gather(std::span<const Area* const> areas, size_t most, Dice& dice)
-    : packet_bytes_(dice.among(kPacketSizes)) {
+    : packet_bytes_(dice.one_of(kPacketSizes)) {
     const size_t count = dice.up_to(most);
     size_t total = 0;
     while (pieces_.size() < count) {
-        const Area* area = dice.among(areas);
+        const Area* area = dice.one_of(areas);
         const size_t longest = dice.one_in(4) ? kLargestSend / count : 4 * kPage;
         size_t length = kDword + dice.up_to(std::min(longest, area->size()) - kDword);
         total += length;

@@ -27,7 +27,7 @@ void pause_up_to(size_t milliseconds, Dice& dice) {
 void disturb_machine(Dice dice) {
     Probe probe("hfi1_0");
     while (!ledger().stopping) {
-        const DriverParameter size("cache_size", dice.among(kCacheMib));
+        const DriverParameter size("cache_size", dice.one_of(kCacheMib));
         ++ledger()[Deed::kCacheResize];
         // The model is so quick that a send is otherwise over before its memory can change.
         for (int hold = 0; hold < kHoldsForEachSize; ++hold) {

@@ -32,7 +32,7 @@ void Sender::step(Context& context) {
     verbs::check_status(context.submit(encoded), "writev");
     gather.note_submission();
 
-    OwnArea& area = *dice_.among(own_);
+    OwnArea& area = *dice_.one_of(own_);
     if (dice_.one_in(2)) {
         ledger()[Deed::kChangeUnderSend] += context.is_queued(encoded) ? 1 : 0;
         std::vector<const Area*> others = sources_;

@@ -74,7 +74,7 @@ private:
         if (dice_.one_in(40)) {
             fork_briefly();
         } else if (dice_.one_in(4)) {
-            page_out(*dice_.among(dice_.among(senders_).areas()));
+            page_out(*dice_.one_of(dice_.one_of(senders_).areas()));
         } else {
             common_.move_over(common_.some_pages(dice_));
         }
