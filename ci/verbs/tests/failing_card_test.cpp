@@ -199,6 +199,7 @@ public:
 
     // Unlike the driver's recovery, a reload takes the card to be on the bus.
     void TearDown() override {
+        watchdog.kill();
         become(Health::kReset);
         buffer.reset();
         program.reset();
@@ -208,17 +209,26 @@ public:
         run_program({"devlink", "health", "recover", "pci/" + address, "reporter", "fw_fatal"});
     }
 
+    // A leaf of its own, or the test's other memory would wait for the card too.
+    [[nodiscard]] Mapping map_far_from_the_rest() const {
+        Mapping mapping = Mapping::reserve_at(16 * kTiB, kSize);
+        map_file(mapping, file);
+        return mapping;
+    }
+
+    // Forked before the device is open: ib_uverbs takes two locks in one order for that, and in the other
+    // when a device goes.
+    Child watchdog{[this] { become_fatal_after(kPatience); }};
     File file = File::in_memory(kSize);
     Mapping witness = Mapping::of_file(file, kSize);
     std::optional<Program> program{GetParam()};
-    std::optional<Buffer> buffer = program.value().warm(Mapping::of_file(file, kSize));
+    std::optional<Buffer> buffer = program.value().warm(map_far_from_the_rest());
     Remote remote = buffer->remote();
 };
 
 VERBS_SUITE(PagerFailingCard, UnresetCardTest);
 
 TEST_P(PagerFailingCard, KeepsItsPagesUntilItIsStopped) {
-    const Child watchdog([&] { become_fatal_after(kPatience); });
     become(Health::kDeaf);
     const Task unmapping([&] { advise_kernel(buffer->memory, MADV_DONTNEED); });
     EXPECT_TRUE(holds_an_update());
