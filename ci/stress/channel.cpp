@@ -4,8 +4,28 @@
 #include <stdexcept>
 
 namespace stress {
+namespace {
 
 using verbs::Request;
+
+// Under the sanitizers each fault outlasts Soft-RoCE's brief wait, and the rest of its message is sent again.
+// A long message then takes seconds by itself, and a dozen threads share the guest.
+constexpr std::chrono::minutes kLongestWait{10};
+
+ibv_wc_status next_status(const verbs::CompletionQueue& queue) {
+    if (const std::optional<ibv_wc> completion = queue.wait_for(kLongestWait)) {
+        return completion->status;
+    }
+    throw std::runtime_error("a request never completed");
+}
+
+void expect_success(ibv_wc_status status) {
+    if (status != IBV_WC_SUCCESS) {
+        throw std::runtime_error(std::string("a sound request failed: ") + ibv_wc_status_str(status));
+    }
+}
+
+}  // namespace
 
 Channel::Channel(const verbs::ProtectionDomain& domain)
     : domain_(domain), pinned_(domain, verbs::RegionKind::kPinned, buffer_) {
@@ -30,14 +50,14 @@ void Channel::post(const Request& request) {
 void Channel::send(verbs::Segments from, verbs::Segments to) {
     link_->post_receive(std::move(to));
     post(Request::send(std::move(from)));
-    link_->received().wait_for_successes();
+    expect_success(next_status(link_->received()));
     finish_well();
 }
 
 ibv_wc_status Channel::finish() {
     ibv_wc_status status = IBV_WC_SUCCESS;
     for (; posted_ > 0 && status == IBV_WC_SUCCESS; --posted_) {
-        status = link_->sent().wait().status;
+        status = next_status(link_->sent());
     }
     if (status != IBV_WC_SUCCESS) {
         link_->reconnect();
@@ -47,9 +67,7 @@ ibv_wc_status Channel::finish() {
 }
 
 void Channel::finish_well() {
-    if (const ibv_wc_status status = finish(); status != IBV_WC_SUCCESS) {
-        throw std::runtime_error(std::string("a sound request failed: ") + ibv_wc_status_str(status));
-    }
+    expect_success(finish());
 }
 
 void Channel::renew(bool shared_receives) {
