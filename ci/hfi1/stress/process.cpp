@@ -3,14 +3,28 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <stdexcept>
 #include <string>
 
 #include "hfi1/stress/ledger.hpp"
 #include "hfi1/support/child.hpp"
 #include "verbs/support/error.hpp"
+#include "verbs/support/file.hpp"
 
 namespace hfi1::stress {
+namespace {
+
+std::string stacks_of(pid_t process) {
+    std::string text;
+    for (const auto& task :
+         std::filesystem::directory_iterator("/proc/" + std::to_string(process) + "/task")) {
+        text += verbs::read_text(task.path() / "stat") + verbs::read_text(task.path() / "stack");
+    }
+    return text;
+}
+
+}  // namespace
 
 Process::Process(std::span<const std::atomic<uint64_t>> pulses, const std::function<void()>& body) {
     for (const auto& pulse : pulses) {
@@ -44,7 +58,8 @@ bool Process::is_running() {
         if (const uint64_t count = *watch.pulse; count != watch.count) {
             watch = {watch.pulse, count, now};
         } else if (now - watch.last_rise > kPatience) {
-            throw std::runtime_error("a thread of process " + std::to_string(id_) + " hangs");
+            throw std::runtime_error("a thread of process " + std::to_string(id_) + " hangs:\n" +
+                                     stacks_of(id_));
         }
     }
     return true;

@@ -15,7 +15,7 @@ namespace hfi1::stress {
 using Clock = std::chrono::steady_clock;
 
 // Only turns a hang into a failure, so it is long enough for the slowest guest.
-inline constexpr std::chrono::minutes kPatience{3};
+inline constexpr std::chrono::minutes kPatience{10};
 
 class Process {
 public:
