@@ -311,7 +311,8 @@ private:
         const u64 rounds =
             std::min<Wide>(header.address >> 32, (Wide{part.start} + part.length - 1) / header.length + 1);
         for (u64 round = part.start / header.length; round < rounds; ++round) {
-            if ((followed_ += count) > kMostFollowed) {
+            followed_ += count;
+            if (followed_ > kMostFollowed) {
                 return Error::kFault;
             }
             u64 entry_start = round * header.length;
