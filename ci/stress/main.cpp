@@ -27,6 +27,8 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr milliseconds kPoll{100};
+// For a thread that has failed to print its last steps, before its process is killed.
+constexpr std::chrono::seconds kTimeToReport{10};
 
 // Runs `body` on a thread of its own. An exception ends the whole run.
 std::jthread guarded(Tally& tally, uint32_t seed, const auto& body, const auto& describe) {
@@ -34,7 +36,7 @@ std::jthread guarded(Tally& tally, uint32_t seed, const auto& body, const auto& 
         try {
             body();
         } catch (const std::exception& error) {
-            tally.failed = true;
+            tally.fail(error.what());
             std::println(stderr, "FAILED in the thread with seed {}: {}\n{}", seed, error.what(), describe());
             _exit(1);
         }
@@ -118,8 +120,8 @@ private:
             tally_.count("exit");
         } else if (killed && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
             tally_.count("SIGKILL");
-        } else if (!tally_.failed.exchange(true)) {
-            std::println(stderr, "FAILED: a process ended with wait status {:#x}", status);
+        } else {
+            tally_.fail(std::format("a process ended with wait status {:#x}", status));
         }
     }
 
@@ -147,25 +149,29 @@ int run() {
         seats.emplace_back(settings, tally, seeds.word(), seats.empty() ? 100 : 10'000);
     }
     const Clock::time_point start = Clock::now();
+    bool failure_seen = false;
     for (bool running = true; running; std::this_thread::sleep_for(kPoll)) {
         const auto over = Clock::now() - start - std::chrono::seconds(FLAGS_seconds);
         const bool closing =
             tally.failed || over > std::chrono::seconds(tally.has_every_deed() ? 0 : FLAGS_overtime);
+        if (tally.failed && !std::exchange(failure_seen, true)) {
+            std::this_thread::sleep_for(kTimeToReport);
+        }
         running = !closing;
         for (Seat& seat : seats) {
             running |= seat.tend(closing);
         }
     }
 
-    if (!tally.has_every_deed() && !tally.failed.exchange(true)) {
-        std::println(stderr, "FAILED: something was never done");
+    if (!tally.has_every_deed()) {
+        tally.fail("something was never done");
     }
     for (size_t index = 0; index < kDeeds.size(); ++index) {
         std::println("{:>10} {}", tally.deeds[index].load(), kDeeds[index]);
     }
     std::println("seed {}: {} MiB checked in {}: {}", FLAGS_seed, tally.bytes_checked / verbs::kMiB,
                  std::chrono::floor<std::chrono::seconds>(Clock::now() - start),
-                 tally.failed ? "FAILED" : "ok");
+                 tally.failed ? std::format("FAILED: {}", tally.reason.data()) : "ok");
     return tally.failed ? 1 : 0;
 }
 

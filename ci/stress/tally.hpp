@@ -52,6 +52,12 @@ struct Deed {
 // What all the processes have done. It lives in memory that they share.
 struct Tally {
     void count(Deed deed) { ++deeds[deed.index]; }
+    // The first reason is kept here, since the process that gives it may be killed at any moment.
+    void fail(std::string_view why) {
+        if (!failed.exchange(true)) {
+            why.copy(reason.data(), reason.size() - 1);
+        }
+    }
     [[nodiscard]] bool has_every_deed() const {
         return std::ranges::all_of(deeds, [](const auto& count) { return count > 0; });
     }
@@ -59,6 +65,7 @@ struct Tally {
     std::array<std::atomic<uint64_t>, kDeeds.size()> deeds{};
     std::atomic<uint64_t> bytes_checked = 0;
     std::atomic<bool> failed = false;
+    std::array<char, 256> reason{};
 };
 
 }  // namespace stress
