@@ -6,7 +6,7 @@
 include $(src)/kmod/cxx.mk
 
 obj-m += rdma_pager.o
-rdma_pager-y := kmod.o shim/module.o $(pager-facilities)
+rdma_pager-y := kmod.o shim/module.o shim/identity.o $(pager-facilities)
 rdma_pager-y += shim/mlx5_exports.o shim/rxe_exports.o shim/hfi1_exports.o
 
 obj-m += rdma_pager_example.o

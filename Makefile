@@ -5,6 +5,7 @@
 #   make test       a sample of every setting; `make test-full` runs every combination
 #   make fuzz       the parsers under libFuzzer, for FUZZ_SECONDS each; FUZZERS="..." picks some
 #   make stress     seeded traffic against changing memory, under KASAN; see also `make fuzz` and `make coverage`
+#   make install    builds the packages (`make deb`) and installs them; `make uninstall` removes them
 #   make lint       every linter, on everything or on FILES="..."
 #
 # docs/testing.md has the rest.
@@ -20,7 +21,7 @@ KDIR ?= $(eval KDIR := $(call provided,kernel-build 6.12))$(KDIR)
 KSRC ?= $(eval KSRC := $(call provided,kernel-source))$(KSRC)
 MODULE_DIR ?= build/modules/6.12
 
-include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk)
+include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk package.mk)
 
 setup:
 	@ci/install-packages base

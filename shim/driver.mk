@@ -7,6 +7,9 @@ $(foreach object,$(glue) $(addprefix edited_,$(edited)), \
 	$(eval CFLAGS_$(object) := -I$(src)/../../include -I$(obj)/../.. -Werror))
 $(foreach object,$(edited),$(eval CFLAGS_edited_$(object) += -include $(src)/pager_hooks.h))
 
+# Only the rdma_pager.ko of the same glue exports this.
+ldflags-y += --undefined=$(file <$(obj)/../../pairing)
+
 # KCSAN takes samples, and would use them up on the driver's own races.
 KCSAN_SANITIZE := n
 $(foreach object,$(glue),$(eval KCSAN_SANITIZE_$(object) := y))

@@ -30,4 +30,3 @@ EXPORT_SYMBOL_GPL(pager_injected_in);
 
 MODULE_DESCRIPTION("Keeps an RDMA device's view of memory in step with the CPU's");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("0.1.0");

@@ -44,7 +44,7 @@ def _scripts(files: list[Path], suffix: str, *interpreters: str) -> list[Path]:
 
 
 def _licence(files: list[Path]) -> Iterator[Check]:
-    exempt = ("LICENSE", ".gitignore", ".clang-format")
+    exempt = ("LICENSE", ".gitignore", ".clang-format", "VERSION")
     sources = [
         file
         for file in files

@@ -13,6 +13,10 @@ DISK_BYTES = 1 << 30
 OUTPUT_PORTS = ("stdout", "stderr", "setup", "events")
 # Without ioeventfd a request is served before the guest's next instruction, so no output is lost at the end.
 VIRTIO = "disable-legacy=on,ioeventfd=off"
+BOARD = (
+    *("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
+    *("-machine", "q35,sata=off,smbus=off,smm=off,vmport=off,i8042=off"),
+)
 
 
 def environment(options: Options) -> list[str]:
@@ -23,16 +27,15 @@ def environment(options: Options) -> list[str]:
 def command(options: Options, image: Path, directory: Path, control: int) -> list[str]:
     """`directory` holds the initramfs and takes the guest's output. `control` is a socket to the guest."""
     return [
-        *("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
-        *("-machine", "q35,sata=off,smbus=off,smm=off,vmport=off,i8042=off"),
+        *BOARD,
         *("-kernel", str(image), "-initrd", str(directory / "initramfs")),
         *("-append", " ".join(_kernel_arguments(options))),
-        *_processors(options),
+        *processors(options.timed, options.paging),
         *_memory(options),
         *(("-device", "intel-iommu,intremap=on,aw-bits=48") if options.iommu else ()),
         *_ports(options, directory, control),
-        *_share("host", Path("/"), ",readonly=on"),
-        *_share("current", Path.cwd(), ""),
+        *share("host", Path("/"), ",readonly=on"),
+        *share("current", Path.cwd(), ""),
         *(_disks(directory) if options.disk else ()),
         *(_cards(options) if options.nic in MODELS else ()),
     ]
@@ -69,10 +72,10 @@ def _kernel_arguments(options: Options) -> list[str]:
     return arguments
 
 
-def _processors(options: Options) -> list[str]:
+def processors(timed: bool, paging: int) -> list[str]:
     # QEMU takes each byte of a `rep` instruction as an instruction, so steer the guest away from them.
-    cpu = f"max,erms=off,fsrm=off,la57={'on' if options.paging == 5 else 'off'}"
-    if not options.timed:
+    cpu = f"max,erms=off,fsrm=off,la57={'on' if paging == 5 else 'off'}"
+    if not timed:
         return ["-accel", "tcg,thread=multi", "-cpu", cpu, "-smp", "2,sockets=2"]
     return [
         *("-accel", "tcg", "-cpu", cpu, "-smp", "1"),
@@ -109,7 +112,7 @@ def _ports(options: Options, directory: Path, control: int) -> list[str]:
     return arguments
 
 
-def _share(tag: str, path: Path, access: str) -> list[str]:
+def share(tag: str, path: Path, access: str) -> list[str]:
     return [
         *("-fsdev", f"local,id={tag},path={_escaped(path)},security_model=none,multidevs=remap{access}"),
         *("-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag},{VIRTIO}"),
@@ -121,12 +124,15 @@ def _disks(directory: Path) -> list[str]:
     for name in ("disk", "swap"):
         with (directory / name).open("wb") as file:
             file.truncate(DISK_BYTES)
-        arguments += [
-            "-drive",
-            f"id={name},file={_escaped(directory / name)},format=raw,if=none,cache=unsafe",
-        ]
-        arguments += ["-device", f"virtio-blk-pci,drive={name},{VIRTIO}"]
+        arguments += disk(name, directory / name)
     return arguments
+
+
+def disk(name: str, file: Path) -> list[str]:
+    return [
+        *("-drive", f"id={name},file={_escaped(file)},format=raw,if=none,cache=unsafe"),
+        *("-device", f"virtio-blk-pci,drive={name},{VIRTIO}"),
+    ]
 
 
 def _cards(options: Options) -> list[str]:
@@ -135,8 +141,11 @@ def _cards(options: Options) -> list[str]:
         settings["scheme"] = options.scheme
     settings.update(options.settings)
     text = "+".join(f"{key}:{value}" for key, value in settings.items())
-    arguments = []
-    for card in range(1, options.cards + 1):
-        arguments += ["-device", f"pcie-root-port,id=slot{card},chassis={card},hotplug=off"]
-        arguments += ["-device", f"{MODELS[options.nic]},bus=slot{card},settings={text}"]
-    return arguments
+    return [word for slot in range(1, options.cards + 1) for word in card(slot, MODELS[options.nic], text)]
+
+
+def card(slot: int, model: str, settings: str) -> list[str]:
+    return [
+        *("-device", f"pcie-root-port,id=slot{slot},chassis={slot},hotplug=off"),
+        *("-device", f"{model},bus=slot{slot},settings={settings}"),
+    ]
