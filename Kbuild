@@ -32,6 +32,7 @@ rdma_pager_kunit-y := $(addprefix kunit/,suites.o harness.o race.o held_work.o s
 watched := $(patsubst shim/linux/%,kunit/watched_%,$(filter-out %/injection.o,$(pager-facilities)))
 rdma_pager_kunit-y += $(watched) shim/linux/injection.o
 $(foreach object,$(watched),$(eval CFLAGS_$(object) := -finstrument-functions))
+CFLAGS_kunit/watched_trace.o := -DPAGER_TRACE_SYSTEM=rdma_pager_kunit
 $(obj)/kunit/watched_%.o: $(src)/shim/linux/%.c FORCE
 	$(call if_changed_rule,cc_o_c)
 LDFLAGS_rdma_pager_kunit.o := \

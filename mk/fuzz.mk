@@ -17,7 +17,8 @@ fuzz_objects = $(patsubst %,$(FUZZ_DIR)/objects/%.o,$1)
 FUZZ_PROGRAMS := $(patsubst ci/fuzz/%.cpp,$(FUZZ_DIR)/%,$(wildcard ci/fuzz/*.cpp))
 FUZZ_KEY_WALK := $(call fuzz_objects,kmod/mlx5/key_walk kmod/mlx5/ticket kmod/paging/region_spec kmod/paging/turns)
 FUZZ_FAULTS := $(FUZZ_KEY_WALK) \
-	$(call fuzz_objects,ci/fuzz/support/faulting_card $(addprefix kmod/mlx5/,event faults repeats work_request))
+	$(call fuzz_objects,ci/fuzz/support/faulting_card kmod/paging/report) \
+	$(call fuzz_objects,$(addprefix kmod/mlx5/,event faults repeats work_request))
 
 .PHONY: fuzz fuzzers
 fuzz: hosted-compilers

@@ -4,10 +4,14 @@
 // next. A fault whose process has no turn to spare goes round by set_aside(), and is served afresh later.
 #include "mlx5/faults.hpp"
 
+#include "base/counters.hpp"
 #include "mlx5/key_walk.hpp"
+#include "paging/report.hpp"
 
 namespace pager::mlx5 {
 namespace {
+
+using paging::Outcome;
 
 constexpr u32 kEventQueueEntries = 4096;
 // Past this, events wait in the card's queue.
@@ -40,10 +44,11 @@ private:
     void serve();
     void serve_work_request(Ring ring);
     Result<Instant> map(paging::Intent intent);
-    bool settle();
+    Outcome settle();
     void conclude();
     bool set_aside();
-    void answer(bool success);
+    void answer(Outcome outcome);
+    void report(Outcome outcome) const;
 
     Faults& faults_;
     const Driver& driver_;
@@ -77,6 +82,7 @@ void Faults::drain() {
             break;
         }
         ++queue->in_flight;
+        count(Counter::kFaults);
         parts_.begin(event);
         fault->start();
         // The card takes the queue to have overflowed if it goes too long without word.
@@ -103,7 +109,7 @@ void Faults::Fault::serve() {
     } else if (event_.ring) {
         serve_work_request(*event_.ring);
     } else {
-        answer(false);
+        answer(Outcome::kFailed);
     }
 }
 
@@ -111,7 +117,7 @@ void Faults::Fault::serve_work_request(Ring ring) {
     const HeldQueue queue(driver_, ring, event_.queue);
     if (!queue.found()) {
         // The fault went with its queue, and the card expects no answer.
-        return;
+        return report(Outcome::kDropped);
     }
     RequestCopy& copy = faults_.copy_reserve_.take();
     const Finally give_back([&] { faults_.copy_reserve_.give(copy); });
@@ -123,7 +129,7 @@ void Faults::Fault::serve_work_request(Ring ring) {
                                           driver_.features.terminator_key)
                      : request.error();
     if (!segments.ok()) {
-        return answer(false);
+        return answer(Outcome::kFailed);
     }
     segments_ = *segments;
     domain_ = (*queue).domain;
@@ -132,11 +138,11 @@ void Faults::Fault::serve_work_request(Ring ring) {
 
 // A fault that cannot even wait is resumed with nothing done, and the card raises it again.
 void Faults::Fault::conclude() {
-    const bool try_again = settle();
+    const Outcome outcome = settle();
     if (!ticket_.must_wait()) {
-        answer(try_again);
+        answer(outcome);
     } else if (!set_aside()) {
-        answer(true);
+        answer(Outcome::kRetried);
     }
 }
 
@@ -171,13 +177,13 @@ Result<Instant> Faults::Fault::map(paging::Intent intent) {
     return walk.mapped_at();
 }
 
-// Returns whether the card should try again.
-bool Faults::Fault::settle() {
+// Unless the fault has failed, the card is to try again.
+Outcome Faults::Fault::settle() {
     const paging::Intent intent = event_.fault.intent;
     const u64 signature = event_.signature();
     Result<Instant> mapped_at = map(intent);
     if (!mapped_at.ok() && !paging::is_worth_retry(mapped_at)) {
-        return false;
+        return Outcome::kFailed;
     }
 
     // The card had these pages when it faulted, so it must want to write them. If it cannot, it may still be
@@ -193,14 +199,18 @@ bool Faults::Fault::settle() {
     paging::pause_if_short(mapped_at);
     const unsigned strikes =
         faults_.repeats_.note(mapped_at.ok() ? signature : event_.place(), *mapped_at, arrived_, now());
-    return strikes < (mapped_at.ok() ? kStrikesWhenMapped : kStrikesWhenShort);
+    if (strikes >= (mapped_at.ok() ? kStrikesWhenMapped : kStrikesWhenShort)) {
+        return Outcome::kFailed;
+    }
+    return mapped_at.ok() ? Outcome::kResolved : Outcome::kRetried;
 }
 
 // A resume fails if the queue has gone or been reset meanwhile, and then nobody is waiting for it. If a part
 // of a memory fault failed before its last event ended, the card raises them all again, until the last has
 // too many strikes.
-void Faults::Fault::answer(bool success) {
-    const std::optional<bool> verdict = faults_.parts_.end(event_, success);
+void Faults::Fault::answer(Outcome outcome) {
+    const Finally tell([&] { report(outcome); });
+    const std::optional<bool> verdict = faults_.parts_.end(event_, outcome != Outcome::kFailed);
     if (!verdict) {
         return;
     }
@@ -210,6 +220,15 @@ void Faults::Fault::answer(bool success) {
                    ? driver_.calls.resume_memory(driver_.dev, event_.token, error)
                    : driver_.calls.resume_queue(driver_.dev, event_.type, event_.token, event_.queue, error);
     }));
+}
+
+// A work request is known by the first of its segments that the card has not finished.
+void Faults::Fault::report(Outcome outcome) const {
+    const Segment first = event_.kind == Event::Kind::kWorkRequest
+                              ? SegmentList(segments_).next()
+                              : Segment{event_.key, event_.fault.start, event_.fault.length};
+    paging::report_fault("mlx5", first.key, {first.start, first.length, event_.fault.intent}, outcome,
+                         arrived_);
 }
 
 void Faults::finish(Fault& fault) {

@@ -71,21 +71,22 @@ Result<> bring_in(const Visit& visit, const PageSet& absent, PageRange pages, Ac
     return {};
 }
 
-PageRange guessable(const Visit& visit, Page faulted, PageRange wanted, Access access) {
-    if (wanted.empty() || visit.room() < kRoomForGuesses) {
-        return {};
+Result<PageRange> guessable(const Visit& visit, Page faulted, PageRange wanted, Access access) {
+    if (visit.room() < kRoomForGuesses) {
+        return Error::kNoMemory;
     }
     MapLock lock(visit);
     const Mapping mapping = lock.find(faulted);
     if (!allows_guesses(mapping, access)) {
-        return {};
+        return Error::kNotPermitted;
     }
     wanted = wanted & mapping.pages();
-    if (wanted.empty() || !may_allocate_blocks(mapping, access)) {
-        return wanted;
+    if (!wanted.empty() && may_allocate_blocks(mapping, access)) {
+        wanted = mapping.reports_holes()
+                     ? wanted & PageRange{wanted.first, lock.end_of_data(mapping, wanted.first)}
+                     : PageRange{};
     }
-    return mapping.reports_holes() ? wanted & PageRange{wanted.first, lock.end_of_data(mapping, wanted.first)}
-                                   : PageRange{};
+    return wanted.empty() ? Result<PageRange>(Error::kNotPermitted) : wanted;
 }
 
 bool bring_in_guess(const Visit& visit, const PageSet& absent, PageRange pages, Access access) {

@@ -13,7 +13,8 @@ namespace pager::paging {
 Result<> bring_in(const Visit& visit, const PageSet& absent, PageRange pages, Access access);
 
 // The part of `wanted` in which a guess does no harm. It stays within the mapping of the page that faulted.
-PageRange guessable(const Visit& visit, Page faulted, PageRange wanted, Access access);
+// kNoMemory: the host or a cgroup is short of room. kNotPermitted: there is no such part.
+Result<PageRange> guessable(const Visit& visit, Page faulted, PageRange wanted, Access access);
 
 // Like bring_in(), for pages that guessable() gave, and starts no I/O that it would have to wait for. Returns
 // false if it is no use going on to further pages.

@@ -3,6 +3,7 @@
 
 #include "base/log.hpp"
 #include "paging/region.hpp"
+#include "paging/report.hpp"
 
 namespace pager::paging {
 namespace {
@@ -147,6 +148,7 @@ void Leaf::drop_read_only(PageRange pages) {
     if (const u64 count = state->mirror.withdraw(pages, Mirror::read_only); count > 0) {
         remove_withdrawn(*state, pages);
         region_.device().count_invalidated(count);
+        report_invalidation(pages, Cause::kCopyOnWrite, count);
     }
 }
 
@@ -179,6 +181,7 @@ bool Leaf::invalidate(const Invalidation& change) {
     remove_withdrawn(*state, pages);
     state->history.note_invalidation(pages, change.unmap);
     region_.device().count_invalidated(count);
+    report_invalidation(pages, change.unmap ? Cause::kUnmap : Cause::kChange, count);
     note_use();
     return true;
 }
@@ -199,7 +202,8 @@ bool Leaf::join(Page page) {
 
 void Leaf::take_off(Flight& flight, const Miss& miss, Access access) {
     const auto state = state_.lock();
-    flight.plan = plan_read_ahead(state->history.note_fault(state->mirror, miss, access), miss);
+    flight.plan =
+        plan_read_ahead(state->history.note_fault(state->mirror, miss, access), miss, Limits::current());
     state->flights.push_back(flight);
 }
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "paging/loader.hpp"
 
+#include "base/counters.hpp"
 #include "paging/bring_in.hpp"
 #include "paging/region.hpp"
+#include "paging/report.hpp"
 
 namespace pager::paging {
 namespace {
@@ -27,13 +29,16 @@ Result<Instant> Loader::serve_fault(PageRange needed, PageRange hint, Intent int
     }
     const u64 added = TRY(demand(gap, access));
     if (leaf_.join(needed.first) || added == 0) {
+        count(Counter::kFaultsJoined);
         return leaf_.publish(needed, needed);
     }
 
     Flight flight;
     leaf_.take_off(flight, {needed, gap, hint, leaf_.spec().pages, leaf_.region().translated()}, access);
     filled_ = needed;
+    flight.plan.verdict = choose_guesses(flight.plan, access);
     read_ahead(flight.plan, access);
+    report_read_ahead(flight.plan, harvest_);
     const Result<Instant> sent_at = leaf_.publish(filled_, needed);
     leaf_.land(flight, filled_ != needed);
     return sent_at;
@@ -138,9 +143,20 @@ void Loader::before_writing(PageRange pages) {
     }
 }
 
+Verdict Loader::choose_guesses(const Plan& plan, Access access) {
+    if (plan.bring_in.empty()) {
+        return plan.verdict;
+    }
+    const Result<PageRange> allowed = guessable(visit_, plan.needed.first, plan.bring_in, access);
+    if (!allowed.ok()) {
+        return allowed.is(Error::kNoMemory) ? Verdict::kNoRoom : Verdict::kUnsuitable;
+    }
+    guesses_ = *allowed;
+    return plan.verdict;
+}
+
 // Works outwards from the fault, for as long as each step finds something.
 void Loader::read_ahead(const Plan& plan, Access access) {
-    guesses_ = guessable(visit_, plan.needed.first, plan.bring_in, access);
     const PageRange window = in_whole_entries(plan.map_if_present);
     const PageRange first_look = in_whole_entries(plan.first_look);
     // Where pages are to be brought in, what is resident is no reason to stop.
@@ -174,12 +190,14 @@ Loader::Found Loader::guess_in_block(PageRange pages, Access access) {
         return Found::kNoneLacking;
     }
     PageRange to_bring = pages & guesses_;
+    std::optional<PageSet> sought;
     for (unsigned tries = 0; tries < kTriesForGuess && carry_on().ok(); ++tries) {
         if (!look(pages).ok()) {
             continue;
         }
         const PageSet absent = ~snapshot_.allowing(access);
         if (absent.any_in(to_bring)) {
+            sought = sought.value_or(absent & PageSet(to_bring));
             if (access == Access::kWrite) {
                 before_writing(to_bring);
             }
@@ -192,7 +210,12 @@ Loader::Found Loader::guess_in_block(PageRange pages, Access access) {
             break;
         } else if (const Result<u64> added = commit(access); !added.is(Error::kAgain)) {
             filled_ = hull(filled_, pages);
-            return added.ok() && *added > 0 ? Found::kSome : Found::kNothing;
+            if (!added.ok() || *added == 0) {
+                break;
+            }
+            harvest_.mapped += *added;
+            harvest_.brought_in += sought ? (*sought - absent).count() : 0;
+            return Found::kSome;
         }
     }
     return Found::kNothing;
@@ -206,7 +229,9 @@ Result<u64> Loader::commit(Access access) {
     if (leaf_.region().spec().huge_pages && !snapshot_.huge()) {
         return snapshot_.allowing(Access::kRead).empty() ? Result<u64>(0) : Error::kInvalid;
     }
-    return leaf_.commit(snapshot_, access, for_fault_);
+    const u64 added = TRY(leaf_.commit(snapshot_, access, for_fault_));
+    count(Counter::kPagesMapped, added);
+    return added;
 }
 
 // Where nothing is present, the first page may well come as a huge page and bring the rest with it.

@@ -33,6 +33,7 @@ private:
     Result<u64> demand_in_block(PageRange pages, Access access);
     void before_writing(PageRange pages);
 
+    Verdict choose_guesses(const Plan& plan, Access access);
     void read_ahead(const Plan& plan, Access access);
     Found guess_in_block(PageRange pages, Access access);
 
@@ -47,6 +48,7 @@ private:
     Snapshot snapshot_;
     PageRange guesses_;  // what may still be brought in without being needed
     PageRange filled_;   // where this fault has added to the mirror
+    Harvest harvest_;
     unsigned steps_ = 0;
     bool for_fault_ = false;
 };

@@ -68,12 +68,18 @@ Plan plan_stream(const Evidence& evidence, const Miss& miss) {
         .map_if_present = beyond(miss.needed, look, upwards),
         .bring_in = stop_at_block(bring_in, upwards),
         .streak = streak,
+        .pattern = Pattern::kStream,
     };
 }
 
 Plan plan_stray(const Evidence& evidence, const Miss& miss) {
     if (evidence.barren) {
-        return {.needed = miss.needed, .first_look = {}, .map_if_present = {}, .bring_in = {}, .streak = 0};
+        return {.needed = miss.needed,
+                .first_look = {},
+                .map_if_present = {},
+                .bring_in = {},
+                .streak = 0,
+                .pattern = Pattern::kBarren};
     }
     const u64 per_fault = affordable(affordable(kPagesPerFault, miss), miss);
     const u64 momentum = affordable(std::min(evidence.momentum * 4, kBlockPages), miss);
@@ -104,17 +110,40 @@ bool is_filling(const Evidence& evidence) {
            (area_is_busy && block.busy());
 }
 
+// Cuts a range down to what lies within `distance` of the needed pages.
+void keep_within(Plan& plan, PageRange& range, u64 distance) {
+    const PageRange reach{plan.needed.first.back(distance), plan.needed.end + distance};
+    plan.limited |= !reach.contains(range);
+    range = range & reach;
+}
+
+void settle_bring_in(Plan& plan, const Evidence& evidence, const Miss& miss, u64 limit) {
+    const bool filling = is_filling(evidence) && plan.bring_in.size() < kBlockPages;
+    plan.bring_in = (filling ? block_around(miss.gap.first) : plan.bring_in) & miss.bounds;
+    if (plan.bring_in.empty()) {
+        return;
+    }
+    keep_within(plan, plan.bring_in, limit);
+    if (limit == 0) {
+        plan.bring_in = {};
+    } else if (evidence.churning) {
+        plan.bring_in = {};
+        plan.verdict = Verdict::kChurning;
+    } else {
+        plan.verdict = filling ? Verdict::kFilling : Verdict::kStream;
+    }
+}
+
 }  // namespace
 
-Plan plan_read_ahead(const Evidence& evidence, const Miss& miss) {
+Plan plan_read_ahead(const Evidence& evidence, const Miss& miss, const Limits& limits) {
     const bool streaming = evidence.below.pages > 0 || evidence.above.pages > 0;
     Plan plan = streaming ? plan_stream(evidence, miss) : plan_stray(evidence, miss);
-    if (is_filling(evidence) && plan.bring_in.size() < kBlockPages) {
-        plan.bring_in = block_around(miss.gap.first);
-    }
-    plan.bring_in = evidence.churning ? PageRange{} : plan.bring_in & miss.bounds;
+    settle_bring_in(plan, evidence, miss, std::min(limits.bring_in, limits.look));
     plan.first_look = hull(plan.needed, hull(plan.first_look, miss.hint) & miss.bounds);
     plan.map_if_present = hull(hull(plan.first_look, plan.bring_in), plan.map_if_present & miss.bounds);
+    keep_within(plan, plan.map_if_present, limits.look);
+    plan.first_look = plan.first_look & plan.map_if_present;
     return plan;
 }
 

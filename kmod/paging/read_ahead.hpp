@@ -5,14 +5,16 @@
 // each guess is kept small beside the faults that led to it, and a pattern that stops wastes little.
 #pragma once
 
+#include <pager/parameters.h>
+
 #include "paging/page_set.hpp"
 
 namespace pager::paging {
 
 inline constexpr u64 kFirstLook = pages_in(64 * kKiB);
-inline constexpr u64 kWidestLook = pages_in(32 * kMiB);
+inline constexpr u64 kWidestLook = pages_in(PAGER_MOST_READ_AHEAD_KIB * kKiB);
 inline constexpr u64 kNeighbourhood = 2 * kWidestLook;
-inline constexpr u64 kMostBroughtIn = pages_in(4 * kMiB);
+inline constexpr u64 kMostBroughtIn = pages_in(PAGER_MOST_BRING_IN_KIB * kKiB);
 
 // Pages that earlier faults mapped, unbroken and right beside this one. A fault at their edge is the only
 // sign there is that they were used.
@@ -54,14 +56,38 @@ struct Miss {
     bool translated = false;  // an IOMMU makes each mapping some twenty times dearer
 };
 
+// How far from the needed pages an administrator lets read-ahead go, on each side.
+struct Limits {
+    u64 look = kWidestLook;
+    u64 bring_in = kMostBroughtIn;
+
+    static Limits current() {
+        return {pager_read_ahead_kib() * kKiB / kPageSize, pager_bring_in_kib() * kKiB / kPageSize};
+    }
+};
+
+enum class Pattern : u8 { kStray, kStream, kBarren };
+
+// Why pages are brought in, or why not.
+enum class Verdict : u8 { kNone, kStream, kFilling, kChurning, kNoRoom, kUnsuitable };
+
 struct Plan {
     PageRange needed;
     PageRange first_look;      // if nothing new is resident here, nothing beyond is looked at
     PageRange map_if_present;  // holds the other three
     PageRange bring_in;
     unsigned streak = 0;  // zero unless the fault continues a stream
+    Pattern pattern = Pattern::kStray;
+    Verdict verdict = Verdict::kNone;
+    bool limited = false;  // the limits cut it short
 };
 
-Plan plan_read_ahead(const Evidence& evidence, const Miss& miss);
+// What came of a plan, in pages.
+struct Harvest {
+    u64 mapped = 0;
+    u64 brought_in = 0;
+};
+
+Plan plan_read_ahead(const Evidence& evidence, const Miss& miss, const Limits& limits = {});
 
 }  // namespace pager::paging

@@ -45,7 +45,6 @@ Result<Instant> Region::fault(const Fault& fault) {
     if (needed.empty() || !visit.alive()) {
         return Error::kFault;
     }
-    count(Counter::kFaults);
     const PageRange hint{needed.first.back(std::min(pages_in(fault.hint_before), kWidestLook)),
                          needed.end + std::min(pages_in(fault.hint_after), kWidestLook)};
     Instant newest;
@@ -78,6 +77,8 @@ Result<u64> Region::prefetch(Iova start, u64 length, Advice advice, Instant give
         }
         return {};
     }));
+    count(Counter::kPrefetches);
+    count(Counter::kPagesPrefetched, pages.size());
     return pages.size();
 }
 

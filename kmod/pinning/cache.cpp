@@ -2,8 +2,18 @@
 #include "pinning/cache.hpp"
 
 #include "base/counters.hpp"
+#include "base/trace.hpp"
 
 namespace pager::pinning {
+namespace {
+
+void report(Counter counter, const char* action, const PinnedRange& range) {
+    count(counter);
+    const pager_span span = traced(range.pages());
+    pager_trace_pin_cache(&span, action);
+}
+
+}  // namespace
 
 [[gnu::flatten]] Result<PinnedRange*> PinCache::acquire(PageRange wanted) {
     Miss miss;
@@ -62,7 +72,7 @@ Result<PinnedRange*> PinCache::pin(PageRange pages, const Budget& budget) {
     }
     PinnedRange* range =
         TRY(source_.pin(PageRange::of(pages.first, std::min(wanted, room)), budget, reaper_));
-    count(Counter::kPinMisses);
+    report(Counter::kPinMisses, "pin", *range);
     count(Counter::kPagesPinned, range->pages().size());
     return range;
 }
@@ -77,7 +87,7 @@ void PinCache::make_room(u64 pages, u64 share) {
         if (oldest == nullptr) {
             return;
         }
-        count(Counter::kPinEvictions);
+        report(Counter::kPinEvictions, "evict", *oldest);
         oldest->put_now();
     }
 }
@@ -93,7 +103,7 @@ PinnedRange* PinCache::take_victim(u64 share) {
 // One range at a time, so that interrupts are never off for long.
 void PinCache::drop_all(PinnedRange* first, PageRange pages, bool may_sleep) {
     for (PinnedRange* range = first; range != nullptr;) {
-        count(Counter::kPinInvalidations);
+        report(Counter::kPinInvalidations, "invalidate", *range);
         if (may_sleep) {
             range->put_now();
         } else {

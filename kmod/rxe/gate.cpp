@@ -45,6 +45,7 @@ bool Gate::begin_fault(Lane& lane, const pager_rxe_miss& miss) {
     if (qp_ == nullptr || lane.busy()) {
         return true;
     }
+    lane.arrived = now();
     lane.wanted = miss;
     lane.wanted.bytes = std::min(miss.bytes, kSlice);
     lane.tenant = &MemoryRegion::from(miss.region).tenant();
@@ -102,27 +103,37 @@ u32 Gate::make_room(Lane& lane, u32 packets, u32 largest) {
     return lane.parked_bytes == wanted ? packets : 1 + lane.parked_bytes / largest;
 }
 
+paging::Fault Gate::Lane::fault() const {
+    return {{wanted.iova}, wanted.bytes, wanted.write ? paging::Intent::kWrite : paging::Intent::kRead};
+}
+
 void Gate::Lane::serve() {
-    const Result<Instant> outcome = gate.adapter_.fault(
-        *tenant, wanted.key,
-        {{wanted.iova}, wanted.bytes, wanted.write ? paging::Intent::kWrite : paging::Intent::kRead});
+    count(Counter::kFaults);
+    const Result<Instant> outcome = gate.adapter_.fault(*tenant, wanted.key, fault());
     paging::pause_if_short(outcome);
     gate.adapter_.turns().give(tenant->faults(), [](auto& next) { static_cast<Lane&>(next).start(); });
     gate.finish(*this, outcome);
+}
+
+paging::Outcome Gate::Lane::judge(const Result<Instant>& outcome) {
+    if (outcome.ok()) {
+        short_since.reset();
+        return paging::Outcome::kResolved;
+    }
+    if (step != Step::of(wanted)) {
+        return paging::Outcome::kDropped;
+    }
+    // From the first failure, since a wait for a turn or for a disk is no shortage.
+    short_since = short_since.value_or(now());
+    failed = !paging::is_worth_retry(outcome) || now() - *short_since > paging::kLongestShortage;
+    return failed ? paging::Outcome::kFailed : paging::Outcome::kRetried;
 }
 
 void Gate::finish(Lane& lane, const Result<Instant>& outcome) {
     {
         const Guard guard(lock_);
         end_fault(lane);
-        if (outcome.ok()) {
-            lane.short_since.reset();
-        } else if (lane.step == Step::of(lane.wanted)) {
-            // From the first failure, since a wait for a turn or for a disk is no shortage.
-            lane.short_since = lane.short_since.value_or(now());
-            lane.failed =
-                !paging::is_worth_retry(outcome) || now() - *lane.short_since > paging::kLongestShortage;
-        }
+        paging::report_fault("rxe", lane.wanted.key, lane.fault(), lane.judge(outcome), lane.arrived);
     }
     wake();
     put();

@@ -12,6 +12,7 @@
 // driver's task locks.
 #pragma once
 
+#include "paging/report.hpp"
 #include "rxe/memory_region.hpp"
 
 // The name by which C knows it.
@@ -54,6 +55,9 @@ private:
         explicit Lane(Gate& owner) : gate(owner) {}
         void start() { gate.adapter_.fault_workers().run(work); }
         void serve();
+        [[nodiscard]] paging::Fault fault() const;
+        // Notes how the fault ended, for the step's next try.
+        paging::Outcome judge(const Result<Instant>& outcome);
         // A fault is in flight, perhaps for an earlier step.
         [[nodiscard]] bool busy() const { return tenant != nullptr; }
         [[nodiscard]] bool waits() const { return busy() && step.region != nullptr; }
@@ -61,6 +65,7 @@ private:
         Gate& gate;
         Work<&Lane::serve> work{*this};
         pager_rxe_miss wanted{};
+        Instant arrived;
         Tenant* tenant = nullptr;  // held by the fault, and answers for the parked packets
         u64 parked_bytes = 0;
         Step step;  // the last that missed

@@ -7,8 +7,10 @@
 
 static DEFINE_PER_CPU(u64[PAGER_MOST_COUNTERS], counts);
 static struct module_attribute files[PAGER_MOST_COUNTERS];
-static struct attribute *listed[PAGER_MOST_COUNTERS + 1];
-static const struct attribute_group folder = { .name = "counters", .attrs = listed };
+static struct attribute *counter_files[PAGER_MOST_COUNTERS + 1], *latency_files[PAGER_MOST_COUNTERS + 1];
+static const struct attribute_group counters = { .name = "counters", .attrs = counter_files };
+static const struct attribute_group latencies = { .name = "fault_latency", .attrs = latency_files };
+static const struct attribute_group *folders[] = { &counters, &latencies, NULL };
 
 static ssize_t show_counter(struct module_attribute *file, struct module_kobject *module, char *text)
 {
@@ -20,23 +22,31 @@ static ssize_t show_counter(struct module_attribute *file, struct module_kobject
 	return sysfs_emit(text, "%llu\n", sum);
 }
 
-int pager_counters_show(const char *const *names, unsigned int count)
+static void list_files(struct attribute **list, struct module_attribute *file, const char *const *names,
+		       unsigned int count)
 {
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		sysfs_attr_init(&files[i].attr);
-		files[i].attr.name = names[i];
-		files[i].attr.mode = 0444;
-		files[i].show = show_counter;
-		listed[i] = &files[i].attr;
+		sysfs_attr_init(&file[i].attr);
+		file[i].attr.name = names[i];
+		file[i].attr.mode = 0444;
+		file[i].show = show_counter;
+		list[i] = &file[i].attr;
 	}
-	return pager_injected(ALLOCATE) ?: sysfs_create_group(&THIS_MODULE->mkobj.kobj, &folder);
+}
+
+int pager_counters_show(const char *const *names, unsigned int count, const char *const *bounds,
+			unsigned int bound_count)
+{
+	list_files(counter_files, files, names, count);
+	list_files(latency_files, files + count, bounds, bound_count);
+	return pager_injected(ALLOCATE) ?: sysfs_create_groups(&THIS_MODULE->mkobj.kobj, folders);
 }
 
 void pager_counters_hide(void)
 {
-	sysfs_remove_group(&THIS_MODULE->mkobj.kobj, &folder);
+	sysfs_remove_groups(&THIS_MODULE->mkobj.kobj, folders);
 }
 
 void pager_counter_add(unsigned int counter, u64 amount)

@@ -2,10 +2,12 @@
 #include "stand_ins/kernel.hpp"
 
 #include <pager/caller.h>
+#include <pager/counter.h>
 #include <pager/frame.h>
 #include <pager/memory.h>
 #include <pager/node.h>
 #include <pager/task.h>
+#include <pager/trace.h>
 #include <pager/xarray.h>
 
 #include <cstdlib>
@@ -154,6 +156,19 @@ void pager_yield() {
     CHECK(kernel.locks_held == 0);
     ++kernel.yields;
 }
+
+void pager_counter_add(unsigned counter, u64 /*amount*/) {
+    CHECK(counter < PAGER_MOST_COUNTERS);
+}
+
+void pager_trace_fault(const char* /*driver*/, u32 /*key*/, const pager_span* /*wanted*/,
+                       const char* /*access*/, const char* /*outcome*/, u64 /*ns*/) {}
+
+void pager_trace_read_ahead(const pager_span* /*needed*/, const pager_span* /*window*/,
+                            const char* /*pattern*/, const char* /*bring_in*/, u64 /*pages*/,
+                            u64 /*brought_in*/) {}
+
+void pager_trace_invalidate(const pager_span* /*changed*/, const char* /*cause*/, u64 /*pages*/) {}
 
 bool pager_module_get(module* /*module*/) {
     return true;
