@@ -22,10 +22,12 @@ def make(target: str, *variables: str) -> None:
         step.run("make", f"-j{CPUS}", target, *variables, cwd=CHECKOUT)
 
 
-def make_modules(kernel: str) -> None:
+def make_modules(name: str) -> None:
+    kernel = kernels.provide(name)
     make(
         "modules",
-        f"KDIR={kernels.provide(kernel).build}",
-        f"KSRC={kernels.source()}",
-        f"MODULE_DIR=build/modules/{kernel}",
+        f"KDIR={kernel.build}",
+        f"KSRC={kernels.source(kernel.series)}",
+        f"MODULE_DIR=build/modules/{name}",
+        *kernel.toolchain,
     )

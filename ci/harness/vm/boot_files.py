@@ -90,6 +90,7 @@ class BootFiles:
         start = (image[SETUP_SECTORS_OFFSET] + 1) * 512 + offset
         packed = directory / "vmlinux.packed"
         packed.write_bytes(image[start : start + length - 4])  # kbuild appends the unpacked size.
+        # It reads xz too, which is what Debian's 6.1 has.
         step.run("zstd", "--decompress", "--rm", packed, "-o", directory / "vmlinux")
 
     def _copy_modules(self, tree: Path) -> None:

@@ -63,6 +63,7 @@ def _conflicts(options: Options) -> list[tuple[bool, str]]:
         (bool(options.settings) and not modelled, f"--set needs a card model, and {options.nic} has none"),
         (options.cards > 1 and not modelled, f"--cards needs a card model, and {options.nic} has none"),
         (options.scheme != "transport" and options.nic != "connectx", "--scheme is for --nic connectx"),
+        (options.nic == "rxe" and options.kernel == "6.1", "--nic rxe needs Linux 6.12, not --kernel 6.1"),
         (options.timed and options.numa, "--timed has one CPU, and --numa needs two"),
         (options.timed and linked, "--timed cannot keep two guests on one clock"),
         (linked and options.nic != "rxe", "--peer needs --nic rxe"),
@@ -124,7 +125,7 @@ def _parser() -> argparse.ArgumentParser:
 
     choice("--nic", ("connectx", "rxe", "hfi1", "none"), "the RDMA device")
     choice("--driver", DRIVERS, "the driver rebuilt with rdma_pager, or the kernel's own")
-    choice("--kernel", kernels.NAMES, "Debian's binary, or the same source with KUnit and sanitizers")
+    choice("--kernel", kernels.NAMES, "one of Debian's binaries, or 6.12 with KUnit and sanitizers")
     choice("--scheme", ("transport", "memory"), "the ConnectX fault scheme")
     choice("--costs", ("published", "free"), "how long the card takes")
     repeated("--set", "KEY=VALUE", "a setting of the card model", dest="settings", type=_setting)
