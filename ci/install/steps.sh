@@ -3,7 +3,7 @@
 # What an administrator does, one function for each boot. ci/test-install puts them in order.
 
 DRIVERS=(mlx5_ib hfi1 rdma_rxe)
-later=/host$LATER
+later=/host${LATER:?}
 release=$(uname -r)
 
 fails() {
@@ -66,7 +66,7 @@ fingerprint() {
 
 # The first boot keeps udev from loading hfi1, which has no firmware yet.
 prepare_host() {
-	# shellcheck source=ci/guest/nic/hfi1.sh
+	# shellcheck source=/dev/null
 	. "/host$CHECKOUT/ci/guest/nic/hfi1.sh"
 	write_firmware
 	lend_compilers

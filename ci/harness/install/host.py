@@ -64,7 +64,8 @@ class Host:
     def _command(self, boot: Boot) -> list[str]:
         arguments = (
             "root=/dev/vda rw console=ttyS0 loglevel=5 panic=-1 mitigations=off norandmaps tsc=reliable",
-            "no_timer_check cryptomgr.notests fsck.mode=skip systemd.show_status=false udev.event_timeout=900",
+            "no_timer_check cryptomgr.notests fsck.mode=skip",
+            "systemd.show_status=false udev.event_timeout=900",
             "systemd.unit=multi-user.target systemd.wants=kernel-command-line.service",
             "systemd.run_success_action=reboot systemd.run_failure_action=reboot",
             f"systemd.run=\"/bin/sh -c '{START}'\"",

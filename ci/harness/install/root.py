@@ -31,7 +31,7 @@ def provide() -> Path:
             *(*AS_ROOT, "mmdebstrap", "--variant=apt", f"--include={packages}", f"--dpkgopt={DPKG_OPTIONS}"),
             f"--essential-hook=sync-in {SETTINGS} /",
             *(f"--customize-hook={hook}" for hook in hooks),
-            *("bookworm", files, *_sources()),
+            *("bookworm", str(files), *_sources()),
             cwd=CHECKOUT,
         )
         (directory / "disk").touch()
