@@ -27,8 +27,8 @@ void expect_success(ibv_wc_status status) {
 
 }  // namespace
 
-Channel::Channel(const verbs::ProtectionDomain& domain)
-    : domain_(domain), pinned_(domain, verbs::RegionKind::kPinned, buffer_) {
+Channel::Channel(const verbs::ProtectionDomain& domain, const verbs::QueueOptions& options)
+    : domain_(domain), options_(options), pinned_(domain, verbs::RegionKind::kPinned, buffer_) {
     renew(false);
 }
 
@@ -75,7 +75,7 @@ void Channel::renew(bool shared_receives) {
     posted_ = 0;
     shared_ = shared_receives ? std::make_unique<verbs::SharedReceiveQueue>(domain_) : nullptr;
     link_ =
-        std::make_unique<verbs::Link>(domain_, verbs::Transport::kRc, verbs::QueueOptions{}, shared_.get());
+        std::make_unique<verbs::Link>(domain_, verbs::Transport::kRc, options_, shared_.get());
 }
 
 }  // namespace stress

@@ -17,7 +17,7 @@ class Channel {
 public:
     static constexpr size_t kLongest = 512 * verbs::kKiB;
 
-    explicit Channel(const verbs::ProtectionDomain& domain);
+    Channel(const verbs::ProtectionDomain& domain, const verbs::QueueOptions& options);
 
     [[nodiscard]] Bytes buffer(size_t size) const { return buffer_.slice(0, size); }
     [[nodiscard]] ibv_sge local(Bytes part_of_buffer) const { return pinned_.local(part_of_buffer); }
@@ -36,6 +36,7 @@ public:
 
 private:
     const verbs::ProtectionDomain& domain_;
+    const verbs::QueueOptions& options_;
     const verbs::Mapping buffer_ = verbs::Mapping::small_pages(kLongest);
     const verbs::Region pinned_;
     std::unique_ptr<verbs::SharedReceiveQueue> shared_;

@@ -5,6 +5,7 @@
 
 #include "stress/plot.hpp"
 #include "stress/tally.hpp"
+#include "verbs/support/queue_pair.hpp"
 #include "verbs/support/region.hpp"
 
 namespace stress {
@@ -12,6 +13,7 @@ namespace stress {
 struct Settings {
     std::string directory;  // on a disk
     bool stock = false;     // keep to what the stock driver offers
+    verbs::QueueOptions queues;
 };
 
 // What the threads of one process share.
