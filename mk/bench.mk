@@ -14,11 +14,12 @@ $(BENCH_OBJECTS) $(SEQUENCE_OBJECTS) $(EXCHANGE_OBJECTS): build/%.o: %.cpp | hos
 	$(CXX) $(VERBS_CXXFLAGS) -O2 -c $< -o $@
 
 build/bin/workload: $(BENCH_OBJECTS)
+build/bin/workload: BENCH_LDFLAGS := $(INSTALLED_LDFLAGS)
 build/bin/random-sequence: $(SEQUENCE_OBJECTS)
 build/bin/exchange: $(EXCHANGE_OBJECTS)
 build/bin/workload build/bin/random-sequence build/bin/exchange: build/verbs/libsupport.a
 	@mkdir -p $(@D)
-	$(CXX) $(filter %.o,$^) $(VERBS_LIBRARY) $(VERBS_LDLIBS) -lgflags -o $@
+	$(CXX) $(filter %.o,$^) $(VERBS_LIBRARY) $(VERBS_LDLIBS) -l:libgflags.a $(BENCH_LDFLAGS) -o $@
 
 programs: build/bin/workload build/bin/random-sequence build/bin/exchange
 

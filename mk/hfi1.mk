@@ -18,6 +18,7 @@ $(HFI1_SUPPORT) $(HFI1_TESTS) $(HFI1_FAILURE_TESTS) $(HFI1_MAINS): build/%.o: ci
 	$(CXX) $(VERBS_CXXFLAGS) $(HFI1_OPTIMISE) -Iinclude -c $< -o $@
 
 build/bin/hfi1-bench: build/hfi1/bench.o $(HFI1_SUPPORT)
+build/bin/hfi1-bench: HFI1_LDLIBS := $(INSTALLED_LDFLAGS)
 build/bin/hfi1-bring-up: build/hfi1/bring_up.o
 build/bin/hfi1-failure-tests: $(HFI1_FAILURE_TESTS) build/hfi1/tests/fixture.o $(HFI1_SUPPORT)
 build/bin/hfi1-failure-tests: HFI1_LDLIBS := -lgtest_main -lgtest

@@ -3,7 +3,9 @@
 
 OLDEST_GCC := 16
 HOSTED_CFLAGS := -std=gnu23 -O2 -Wall -Werror -fPIC
-HOSTED_CXXFLAGS := -std=c++23 -Wall -Wextra -Werror -MMD -MP
+HOSTED_CXXFLAGS := -std=c++23 -Wall -Wextra -Werror -MMD -MP $(CPPFLAGS) $(CXXFLAGS)
+# For the programs that are installed: a host's libstdc++ may be older than the compiler's.
+INSTALLED_LDFLAGS := -pie -static-libstdc++ -static-libgcc -Wl,-z,relro,-z,now $(LDFLAGS)
 
 .PHONY: hosted-compilers
 hosted-compilers:

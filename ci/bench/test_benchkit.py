@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 
 import tables
 from benchkit import chart, publish
-from benchkit.guests import Results, parse_output
+from benchkit.guests import Results
+from benchkit.output import parse_output
 from benchkit.report import Report
 from benchkit.selection import Selection
 from benchkit.table import PAGER, STOCK, Bound, Count, Row, Run, Table

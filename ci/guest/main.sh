@@ -5,6 +5,7 @@
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8
 # shellcheck source=/dev/null
 . /run/vm/job.sh
+PATH=$PATH:$RDMA_PAGER_CHECKOUT/tools
 # shellcheck source=/dev/null
 . /run/vm/nic.sh
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The CPU's time for user SDMA, for ci/bench/run. Every send loops back, and its bytes are checked off the
-// clock.
+// The CPU's time for user SDMA, for ci/bench/run and `rdma-pager bench`. Every send loops back, and its bytes
+// are checked off the clock.
 #include <sched.h>
 
 #include <chrono>
@@ -12,6 +12,7 @@
 #include "hfi1/support/context.hpp"
 #include "hfi1/support/pins.hpp"
 #include "verbs/support/error.hpp"
+#include "verbs/support/host.hpp"
 
 namespace hfi1 {
 namespace {
@@ -55,24 +56,27 @@ nanoseconds timed_send(Context& context, Bytes bytes) {
 }
 
 // Sends each piece of a resident buffer once, and then once more.
-void measure_sends(const std::string& name, size_t length, Pages pages) {
-    const Mapping memory = buffer_of(pages, kBytesPerRow);
+void measure_sends(const std::string& name, size_t length, Pages pages, size_t bytes) {
+    const Mapping memory = buffer_of(pages, bytes);
     const Mapping warm_up = filled(length);
-    const Probe probe("hfi1_0");
+    const auto probe = verbs::in_test_guest() ? std::make_optional<Probe>("hfi1_0") : std::nullopt;
     Context context;
     timed_send(context, warm_up);
 
     const size_t sends = memory.size() / length;
     for (const char* cache : {"cold", "warm"}) {
-        const Probe::Snapshot before = probe.snapshot();
+        const Probe::Snapshot before = probe ? probe->snapshot() : Probe::Snapshot{};
         nanoseconds total{};
         for (size_t i = 0; i < sends; ++i) {
             total += timed_send(context, memory.slice(i * length, length));
         }
-        const Probe::Snapshot counts = probe.snapshot() - before;
-        std::println("measured {}-{} time_ns={} descriptors={} interrupts={}", name, cache,
-                     total.count() / sends, counts[Counter::kDescriptors] / sends,
-                     counts[Counter::kInterrupts] / sends);
+        std::string card;
+        if (probe) {
+            const Probe::Snapshot counts = probe->snapshot() - before;
+            card = std::format(" descriptors={} interrupts={}", counts[Counter::kDescriptors] / sends,
+                               counts[Counter::kInterrupts] / sends);
+        }
+        std::println("measured {}-{} time_ns={}{}", name, cache, total.count() / sends, card);
     }
 }
 
@@ -107,15 +111,26 @@ void measure_invalidation(const std::string& name, Pages pages) {
 }  // namespace
 }  // namespace hfi1
 
-int main() {
+int main(int argc, char** argv) {
     using hfi1::kKiB, hfi1::kMiB, hfi1::Pages;
     try {
-        hfi1::measure_sends("1M", kMiB, Pages::kSmall);
-        hfi1::measure_sends("1M-huge", kMiB, Pages::kHuge);
-        hfi1::measure_sends("64K", 64 * kKiB, Pages::kSmall);
-        hfi1::measure_sends("8K", 8 * kKiB, Pages::kSmall);
-        hfi1::measure_invalidation("invalidate", Pages::kSmall);
-        hfi1::measure_invalidation("invalidate-huge", Pages::kHuge);
+        const bool quick = argc == 2 && std::string_view(argv[1]) == "--quick";
+        const size_t bytes = quick ? hfi1::kHugePage : hfi1::kBytesPerRow;
+        const bool in_guest = verbs::in_test_guest();
+        if (!in_guest) {
+            verbs::confine_to_a_host();
+        }
+        hfi1::measure_sends("1M", kMiB, Pages::kSmall, bytes);
+        if (in_guest || hfi1::has_huge_pages()) {
+            hfi1::measure_sends("1M-huge", kMiB, Pages::kHuge, bytes);
+        }
+        hfi1::measure_sends("64K", 64 * kKiB, Pages::kSmall, bytes);
+        hfi1::measure_sends("8K", 8 * kKiB, Pages::kSmall, bytes);
+        // Only with a single CPU does stock's worker run within the time.
+        if (in_guest) {
+            hfi1::measure_invalidation("invalidate", Pages::kSmall);
+            hfi1::measure_invalidation("invalidate-huge", Pages::kHuge);
+        }
         return 0;
     } catch (const std::exception& error) {
         std::println(stderr, "hfi1-bench: {}", error.what());

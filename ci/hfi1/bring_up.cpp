@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Stands in for a fabric manager: plugs in hfi1_0 and takes it to ACTIVE, with LID 1 and the usual P_Keys.
+// Given a LID and a P_Key, it moves an ACTIVE port to those.
 #include <endian.h>
 #include <fcntl.h>
 #include <rdma/ib_user_mad.h>
@@ -143,14 +144,18 @@ void wait_until(auto is_done, const std::string& what) {
     }
 }
 
-void configure(LocalPort& port) {
+void address(LocalPort& port, uint16_t lid, uint16_t key) {
     auto info = port.call<PortInfo>(Method::kGet, Attribute::kPortInfo);
-    info.lid = htobe32(hfi1::kLocalLid);
+    info.lid = htobe32(lid);
     info.states.states = static_cast<uint8_t>(State::kUnchanged);
     port.call(Method::kSet, Attribute::kPortInfo, info);
 
-    const std::array<uint16_t, 3> keys{htobe16(hfi1::kApplicationKey), htobe16(0x7fff), htobe16(0xffff)};
+    const std::array<uint16_t, 3> keys{htobe16(key), htobe16(0x7fff), htobe16(0xffff)};
     port.call(Method::kSet, Attribute::kKeys, keys);
+}
+
+void configure(LocalPort& port) {
+    address(port, hfi1::kLocalLid, hfi1::kApplicationKey);
 
     BufferControl credits{};
     for (const size_t lane : {0, 1, 2, 3, 4, 5, 6, 7, 15}) {
@@ -174,9 +179,14 @@ void bring_up() {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
     try {
-        bring_up();
+        if (argc == 3) {
+            LocalPort port;
+            address(port, std::stoul(argv[1], nullptr, 0), std::stoul(argv[2], nullptr, 0));
+        } else {
+            bring_up();
+        }
         return 0;
     } catch (const std::exception& error) {
         std::println(stderr, "hfi1-bring-up: {}", error.what());

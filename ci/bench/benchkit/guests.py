@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .output import Outcome, parse_output
 from .table import Measurement, Run
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -18,16 +19,6 @@ BOOT_SECONDS = 300
 COMMAND_SECONDS = 120
 
 Words = tuple[str, ...]
-
-
-@dataclass
-class Outcome:
-    """What one command printed. It has failed until its exit status says otherwise."""
-
-    parts: dict[str, Measurement] = field(default_factory=dict)
-    refusal: str | None = None
-    succeeded: bool = False
-    last_words: str = "ended without a word"
 
 
 @dataclass
@@ -49,25 +40,6 @@ def _vm_command(vm_options: Words, command: Sequence[str], *more_options: str) -
 
 def _script(commands: Sequence[Words]) -> str:
     return "".join(f'{shlex.join(command)} 2>&1; echo "exited $?"\n' for command in commands)
-
-
-def parse_output(lines: Iterable[str]) -> list[Outcome]:
-    """Splits a guest's output into one outcome for each command that started."""
-    outcomes = [Outcome()]
-    for line in lines:
-        match line.split():
-            case ["measured", part, *pairs]:
-                outcomes[-1].parts[part] = {
-                    key: float(value) for key, value in (pair.split("=") for pair in pairs)
-                }
-            case ["refused", *reason]:
-                outcomes[-1].refusal = " ".join(reason)
-            case ["exited", status]:
-                outcomes[-1].succeeded = status == "0"
-                outcomes.append(Outcome())
-            case [_, *_]:
-                outcomes[-1].last_words = line.strip()
-    return outcomes
 
 
 def _boot(vm_options: Words, commands: Sequence[Words], directory: Path) -> Results:

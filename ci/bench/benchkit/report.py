@@ -1,29 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """A table with its results: ratios, verdicts, Markdown and JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from . import units
 from .guests import Results
+from .layout import markdown
 from .table import Bound, Count, Row, Run, Table
 
 ABSENT = "-"
-
-
-def markdown(headings: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
-    """Lines up the cells, so that the table also reads well in a terminal. Figures go to the right."""
-    widths = [max(3, *map(len, column)) for column in zip(headings, *rows, strict=True)]
-    rule = ["-" * (width - 1) + ("-" if i < text_columns else ":") for i, width in enumerate(widths)]
-
-    def line(cells: Sequence[str]) -> str:
-        padded = (
-            cell.ljust(width) if i < text_columns else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(cells, widths, strict=True))
-        )
-        return f"| {' | '.join(padded)} |"
-
-    return "\n".join(map(line, [headings, rule, *rows]))
 
 
 def _columns(items: Iterable[Row | Bound]) -> list[str]:

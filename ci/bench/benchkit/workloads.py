@@ -43,10 +43,13 @@ class Work:
         steps = str(self.options.get("steps", "transfer"))
         return self.but(steps=steps.replace("transfer", "advise,transfer"))
 
-    def run(self, vm_options: tuple[str, ...], region: str, part: str = "whole") -> Run:
+    def arguments(self, region: str) -> list[str]:
         changes = self.pinned if region == "pinned" else {}
         options: dict[str, str | int] = {**self.options, **changes, "region": region}
-        return Run(vm_options, (PROGRAM, *(f"--{key}={value}" for key, value in options.items())), part)
+        return [f"--{key}={value}" for key, value in options.items()]
+
+    def run(self, vm_options: tuple[str, ...], region: str, part: str = "whole") -> Run:
+        return Run(vm_options, (PROGRAM, *self.arguments(region)), part)
 
 
 def _filled(name: str, **options: str | int) -> Work:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Times one workload in a guest, and prints what ci/bench/run reads.
+// Times one workload, and prints what ci/bench/run and `rdma-pager bench` read.
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -9,6 +9,7 @@
 #include <iostream>
 
 #include "bench/workload/workload.hpp"
+#include "verbs/support/host.hpp"
 
 namespace bench {
 namespace {
@@ -67,9 +68,16 @@ Meter time_exit(const verbs::Device& device, const Options& options) {
 }
 
 void run(const Options& options) {
-    set_numa_balancing(options.numa_balancing);
+    const bool in_guest = verbs::in_test_guest();
+    if (in_guest) {
+        set_numa_balancing(options.numa_balancing);
+    } else {
+        verbs::confine_to_a_host();
+    }
     const verbs::Device device;
-    make_way_for_the_driver();
+    if (in_guest) {
+        make_way_for_the_driver();
+    }
     const bool exits = options.steps.front() == Step::kExit;
     (exits ? time_exit : time_steps)(device, options).print(std::cout, name_of(Step::kTransfer));
 }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "verbs/support/file.hpp"
+#include "verbs/support/host.hpp"
 #include "verbs/support/system.hpp"
 
 namespace bench {
@@ -35,6 +36,9 @@ int64_t kernel_bytes() {
 }  // namespace
 
 Meter::Meter(const verbs::Device& device) {
+    if (!verbs::in_test_guest()) {
+        return;
+    }
     if (verbs::guest_option("NIC") == "connectx") {
         probe_.emplace(device.name());
         std::this_thread::sleep_for(kSparesExpire);
@@ -78,7 +82,9 @@ void Meter::time(std::string_view part, const std::function<void(Latencies&)>& w
         totals.counts[key] += value;
         whole_[key] += value;
     }
-    note_peak("kernel_bytes", kernel_bytes() - kernel_bytes_at_start_);
+    if (verbs::in_test_guest()) {
+        note_peak("kernel_bytes", kernel_bytes() - kernel_bytes_at_start_);
+    }
 }
 
 void Meter::note_peak(const std::string& key, int64_t value) {

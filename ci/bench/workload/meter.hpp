@@ -24,7 +24,8 @@ using Latencies = std::vector<Clock::duration>;
 
 class Meter {
 public:
-    // Waits until the driver has no more background work for the card. Kernel memory counts from then.
+    // In a test guest, waits until the driver has no more background work for the card, and counts kernel
+    // memory from then. A host may never be quiet, and its memory is not ours alone.
     explicit Meter(const verbs::Device& device);
 
     // Adds to `part` and to the whole. Counters are read outside the time.
@@ -46,7 +47,7 @@ private:
     [[nodiscard]] Counts read_counters() const;
     static void print_part(std::ostream& out, std::string_view name, Part part);
 
-    std::optional<devices::connectx::Probe> probe_;  // Soft-RoCE has no card to ask.
+    std::optional<devices::connectx::Probe> probe_;  // Only a model of a card can be asked.
     int64_t kernel_bytes_at_start_ = 0;
     std::map<std::string_view, Part> parts_;
     Counts whole_;

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "verbs/support/error.hpp"
 #include "verbs/support/udmabuf.hpp"
 
 namespace hfi1 {
@@ -27,6 +28,10 @@ Mapping filled_huge(size_t size, verbs::Pattern pattern) {
     pattern.fill(memory);
     verbs::advise_kernel(memory, MADV_COLLAPSE);
     return memory;
+}
+
+bool has_huge_pages() {
+    return verbs::error_of([] { filled_huge(verbs::kHugePage); }) == 0;
 }
 
 DmaBuf::DmaBuf(size_t size, verbs::Pattern pattern)

@@ -12,6 +12,7 @@ namespace hfi1 {
 verbs::Mapping filled(size_t size, verbs::Pattern pattern = {});
 // Transparent huge pages. Throws if the kernel gives small ones.
 verbs::Mapping filled_huge(size_t size, verbs::Pattern pattern = {});
+[[nodiscard]] bool has_huge_pages();
 
 // A udmabuf that holds `pattern`.
 class DmaBuf {

@@ -6,9 +6,12 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include <chrono>
 #include <cstring>
+#include <format>
 
 #include "devices/omnipath/formats.hpp"
+#include "verbs/support/device.hpp"
 #include "verbs/support/error.hpp"
 
 namespace hfi1 {
@@ -18,7 +21,7 @@ using verbs::check_call;
 using verbs::check_status;
 using verbs::kPage;
 
-Context::Context() : file_(verbs::File::open("/dev/hfi1_0", O_RDWR)) {
+Context::Context() : file_(verbs::File::open("/dev/" + port_.device, O_RDWR)) {
     hfi1_user_info user{};
     user.userversion = HFI1_USER_SWMAJOR << HFI1_SWMAJOR_SHIFT | HFI1_USER_SWMINOR;
     check_call(ioctl(descriptor(), HFI1_IOCTL_ASSIGN_CTXT, &user), "assigning a context");
@@ -29,6 +32,10 @@ Context::Context() : file_(verbs::File::open("/dev/hfi1_0", O_RDWR)) {
     completions_ =
         map(base_.sdma_comp_bufbase, info_.sdma_ring_size * sizeof(hfi1_sdma_comp_entry), PROT_READ);
     registers_ = map(base_.user_regbase, kPage, PROT_READ | PROT_WRITE);
+    // A card lets a context send once it has a P_Key. EPERM means that the driver has the check turned off.
+    if (!port_.is_modelled && ioctl(descriptor(), HFI1_IOCTL_SET_PKEY, &port_.key) != 0 && errno != EPERM) {
+        verbs::throw_error(errno, "setting the context's P_Key");
+    }
 }
 
 void Context::Unmap::operator()(std::byte* start) const {
@@ -45,9 +52,16 @@ Context::Window Context::map(uint64_t token, size_t size, int protection) const 
 }
 
 EncodedRequest Context::encode(const Request& request, std::optional<uint16_t> slot) {
+    if (!port_.is_modelled && request.destination) {
+        throw std::logic_error("on a real fabric, packets may go only to their own port");
+    }
+    if (request.packet_bytes > port_.mtu) {
+        throw std::runtime_error(std::format("packets of {} bytes do not fit the port's MTU of {}",
+                                             request.packet_bytes, port_.mtu));
+    }
     const uint32_t message = messages_++;
     const auto queue_pair = static_cast<uint32_t>(bth::kPrefix.with(base_.bthqp) | info_.ctxt);
-    return {request, {queue_pair, base_.jkey, slot.value_or(message % info_.sdma_ring_size), message}};
+    return {request, port_, {queue_pair, base_.jkey, slot.value_or(message % info_.sdma_ring_size), message}};
 }
 
 int Context::submit(const EncodedRequest& request) const {
@@ -92,8 +106,24 @@ Message Context::arrived(const EncodedRequest& request) {
     const std::scoped_lock lock(receive_lock_);
     while (receive_one()) {
     }
+    if (!port_.is_modelled) {
+        await_packets(request);
+    }
     auto arrival = arrivals_.extract(request.envelope().message);
     return arrival ? std::move(arrival.mapped().payload) : Message{};
+}
+
+// The model delivers a packet before it completes the send. A real one is still on its way back from the
+// switch.
+void Context::await_packets(const EncodedRequest& request) {
+    const auto deadline = std::chrono::steady_clock::now() + verbs::kPatience;
+    const Arrival& arrival = arrivals_[request.envelope().message];
+    while (arrival.packets < request.packets()) {
+        if (!receive_one() && std::chrono::steady_clock::now() > deadline) {
+            throw std::runtime_error(std::format("{} of {} packets to the port's own LID came back",
+                                                 arrival.packets, request.packets()));
+        }
+    }
 }
 
 size_t Context::unclaimed_packets() {

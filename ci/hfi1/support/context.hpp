@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A user context of hfi1_0, driven as libpsm2 drives it. It sends to itself, so that what it receives is
+// A user context of own_port(), driven as libpsm2 drives it. It sends to itself, so that what it receives is
 // what was on the wire. Any number of threads may share one.
 #pragma once
 
@@ -58,9 +58,11 @@ private:
     [[nodiscard]] Window map(uint64_t token, size_t size, int protection) const;
     [[nodiscard]] volatile hfi1_sdma_comp_entry& completion(const EncodedRequest& request) const;
     void set_register(hfi1_ureg index, uint64_t value) const;
+    void await_packets(const EncodedRequest& request);
     bool receive_one();
     void record(const hfi1_pkt_header& header, verbs::ConstBytes payload);
 
+    Port port_ = own_port();
     verbs::File file_;
     hfi1_ctxt_info info_{};
     hfi1_base_info base_{};

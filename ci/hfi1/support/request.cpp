@@ -13,6 +13,11 @@ using namespace devices::omnipath;
 constexpr uint32_t kUserOpcode = 0xc0;
 constexpr uint16_t kRequestVersion = 1;
 
+// In the first and second 16 bits of the PBC, and the first of the LRH.
+constexpr BitField kLane{12, 4};
+constexpr BitField kChannelHigh{14, 1};
+constexpr BitField kChannelLow{12, 4};
+
 // The word that the driver gives out for each entry of an expected receive.
 constexpr BitField kTidPages{0, 11};
 constexpr BitField kTidControl{20, 2};
@@ -42,16 +47,17 @@ size_t first_packet_bytes(const Request& request) {
     return verbs::round_up(bytes, kDword);
 }
 
-hfi1_pkt_header make_header(const Request& request, const Envelope& envelope) {
+hfi1_pkt_header make_header(const Request& request, const Port& port, const Envelope& envelope) {
     const size_t payload = request.first_packet_bytes.value_or(first_packet_bytes(request));
     const uint32_t tid = request.tids.empty() ? 0 : request.tids[0];
     hfi1_pkt_header header{};
-    header.pbc[0] = htole16(pbc::kDwords.with((sizeof(header) + payload) / kDword));
-    header.lrh[lrh::kFlags] = htobe16(lrh::kBthFollows);
-    header.lrh[lrh::kDestination] = htobe16(request.destination);
+    header.pbc[0] = htole16(pbc::kDwords.with((sizeof(header) + payload) / kDword) | kLane.with(port.lane));
+    header.pbc[1] = htole16(kChannelHigh.with(port.service_channel >> kChannelLow.width));
+    header.lrh[lrh::kFlags] = htobe16(lrh::kBthFollows | kChannelLow.with(port.service_channel));
+    header.lrh[lrh::kDestination] = htobe16(request.destination.value_or(port.lid));
     header.lrh[lrh::kDwords] = htobe16((kHeaderSize + payload + kIcrcSize) / kDword);
-    header.lrh[lrh::kSource] = htobe16(kLocalLid);
-    header.bth[0] = htobe32(bth::kOpcode.with(kUserOpcode) | kApplicationKey);
+    header.lrh[lrh::kSource] = htobe16(port.lid);
+    header.bth[0] = htobe32(bth::kOpcode.with(kUserOpcode) | port.key);
     header.bth[1] = htobe32(envelope.queue_pair);
     header.kdeth.ver_tid_offset = htole32(kdeth::kVersion.with(1) | kdeth::kTidPair.with(kTidPair.of(tid)) |
                                           kdeth::kTidControl.with(kTidControl.of(tid)));
@@ -84,8 +90,11 @@ size_t Request::length() const {
     return sum;
 }
 
-EncodedRequest::EncodedRequest(const Request& request, const Envelope& envelope)
-    : envelope_(envelope), tids_(request.tids), iovecs_(1) {
+EncodedRequest::EncodedRequest(const Request& request, const Port& port, const Envelope& envelope)
+    : envelope_(envelope),
+      packets_(request.packets ? *request.packets : static_cast<uint16_t>(count_packets(request))),
+      tids_(request.tids),
+      iovecs_(1) {
     for (const Segment& segment : request.data) {
         iovecs_.push_back({reinterpret_cast<void*>(segment.address), segment.length});
     }
@@ -99,7 +108,7 @@ EncodedRequest::EncodedRequest(const Request& request, const Envelope& envelope)
             kRequestVersion | (tids_.empty() ? EAGER : EXPECTED) << HFI1_SDMA_REQ_OPCODE_SHIFT |
             request.iovec_count.value_or(iovecs_.size()) << HFI1_SDMA_REQ_IOVCNT_SHIFT |
             (meminfo ? 1 : 0) << HFI1_SDMA_REQ_MEMINFO_SHIFT),
-        .npkts = request.packets ? *request.packets : static_cast<uint16_t>(count_packets(request)),
+        .npkts = packets_,
         .fragsize = request.packet_bytes,
         .comp_idx = envelope.slot,
     };
@@ -107,7 +116,7 @@ EncodedRequest::EncodedRequest(const Request& request, const Envelope& envelope)
     if (meminfo) {
         append(head_, make_meminfo(request));
     }
-    append(head_, make_header(request, envelope));
+    append(head_, make_header(request, port, envelope));
     iovecs_[0] = {head_.data(), request.head_bytes.value_or(head_.size())};
 }
 

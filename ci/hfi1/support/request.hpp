@@ -31,8 +31,8 @@ struct Segment {
 struct Request {
     std::vector<Segment> data = {};
     uint16_t packet_bytes = kPacketBytes;
-    uint16_t destination = kLocalLid;
-    std::vector<uint32_t> tids = {};  // With any, this is an expected send.
+    std::optional<uint16_t> destination = {};  // By default, the port itself.
+    std::vector<uint32_t> tids = {};           // With any, this is an expected send.
 
     // Each of these follows from the above unless it is given.
     std::optional<bool> meminfo = {};
@@ -60,16 +60,18 @@ inline constexpr size_t kOffsetWord = 6;  // The driver advances this one.
 // A request in the form that writev() takes.
 class EncodedRequest {
 public:
-    EncodedRequest(const Request& request, const Envelope& envelope);
+    EncodedRequest(const Request& request, const Port& port, const Envelope& envelope);
     EncodedRequest(const EncodedRequest&) = delete;
     EncodedRequest& operator=(const EncodedRequest&) = delete;
     EncodedRequest(EncodedRequest&&) = default;
 
     [[nodiscard]] std::span<const iovec> iovecs() const { return iovecs_; }
     [[nodiscard]] const Envelope& envelope() const { return envelope_; }
+    [[nodiscard]] uint16_t packets() const { return packets_; }
 
 private:
     Envelope envelope_;
+    uint16_t packets_;
     std::vector<std::byte> head_;
     std::vector<uint32_t> tids_;
     std::vector<iovec> iovecs_;

@@ -69,10 +69,14 @@ void Hfi1Test::TearDown() {
     if (context_) {
         EXPECT_EQ(context_->unclaimed_packets(), 0U);
     }
-    EXPECT_EQ((probe_.snapshot() - at_start_)[Counter::kDroppedPackets], 0U);
+    if (guest_) {
+        EXPECT_EQ((probe().snapshot() - guest_->at_start)[Counter::kDroppedPackets], 0U);
+    }
     close_context();
     EXPECT_EQ(charged_pages(), 0U);
-    EXPECT_EQ(system_pins(), pins_at_start_);
+    if (guest_) {
+        EXPECT_EQ(system_pins(), guest_->pins_at_start);
+    }
 }
 
 AssertionResult Hfi1Test::delivers(const Request& request, ConstBytes expected) {
@@ -80,7 +84,7 @@ AssertionResult Hfi1Test::delivers(const Request& request, ConstBytes expected) 
 }
 
 AssertionResult Hfi1Test::refuses(const Request& request, int error) {
-    const uint64_t packets = probe_.read(Counter::kSdmaPackets);
+    const uint64_t packets = probe().read(Counter::kSdmaPackets);
     if (const int got = context().try_send(request); got != error) {
         return AssertionFailure() << "error " << got << " and not " << error;
     }
@@ -88,7 +92,7 @@ AssertionResult Hfi1Test::refuses(const Request& request, int error) {
     if (AssertionResult next = delivers(good); !next) {
         return next << ", in the next request";
     }
-    if (probe_.read(Counter::kSdmaPackets) != packets + 1) {
+    if (probe().read(Counter::kSdmaPackets) != packets + 1) {
         return AssertionFailure() << "the refused request sent packets";
     }
     return AssertionSuccess();

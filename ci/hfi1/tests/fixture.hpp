@@ -15,6 +15,7 @@
 #include "hfi1/support/context.hpp"
 #include "hfi1/support/pins.hpp"
 #include "verbs/support/error.hpp"
+#include "verbs/support/host.hpp"
 #include "verbs/support/mapping.hpp"
 #include "verbs/support/pattern.hpp"
 
@@ -58,8 +59,8 @@ protected:
         close_context();
         context_ = std::make_unique<Context>();
     }
-    Probe& probe() { return probe_; }
-    [[nodiscard]] Probe::Override hold_ring() { return {probe_, devices::omnipath::Setting::kHoldSdma, 1}; }
+    Probe& probe() { return guest_->probe; }
+    [[nodiscard]] Probe::Override hold_ring() { return {probe(), devices::omnipath::Setting::kHoldSdma, 1}; }
 
     testing::AssertionResult delivers(const Request& request, ConstBytes expected);
     testing::AssertionResult delivers(const Request& request) {
@@ -71,9 +72,14 @@ protected:
     testing::AssertionResult refuses(const Request& request, int error);
 
 private:
-    Probe probe_{"hfi1_0"};
-    Probe::Snapshot at_start_ = probe_.snapshot();
-    uint64_t pins_at_start_ = system_pins();
+    // A host has no model to ask, and other processes pin its pages too.
+    struct Guest {
+        Probe probe{"hfi1_0"};
+        Probe::Snapshot at_start = probe.snapshot();
+        uint64_t pins_at_start = system_pins();
+    };
+
+    std::unique_ptr<Guest> guest_ = verbs::in_test_guest() ? std::make_unique<Guest>() : nullptr;
     std::unique_ptr<Context> context_ = std::make_unique<Context>();
 };
 

@@ -89,7 +89,7 @@ TEST_F(Ring, TwoThreadsHandOneSlotBackAndForth) {
     const auto encoded = [&](uint32_t message) {
         Envelope envelope = first;
         envelope.message = message;
-        return EncodedRequest(Request::of(payload(message)), envelope);
+        return EncodedRequest(Request::of(payload(message)), own_port(), envelope);
     };
     const auto receive = [&](uint32_t message) {
         const EncodedRequest request = encoded(message);

@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "verbs/support/host.hpp"
+
 namespace verbs {
 namespace {
 
@@ -18,39 +20,52 @@ ibv_context* open_device(size_t index, Device::Opener open) {
     const Handle<ibv_device*, ibv_free_device_list> list(
         check_created(ibv_get_device_list(&count), "ibv_get_device_list"));
     const std::span devices(list.get(), static_cast<size_t>(count));
-    if (index >= devices.size()) {
-        throw_error(ENODEV, "RDMA device " + std::to_string(index));
+    const auto name_of = [](ibv_device* device) { return std::string_view(ibv_get_device_name(device)); };
+    std::ranges::sort(devices, {}, name_of);
+    const std::optional<std::string> chosen = chosen_device();
+    if (chosen) {
+        index = std::ranges::find(devices, *chosen, name_of) - devices.begin();
     }
-    std::ranges::sort(devices, {},
-                      [](ibv_device* device) { return std::string_view(ibv_get_device_name(device)); });
+    if (index >= devices.size()) {
+        throw_error(ENODEV, "libibverbs lists no RDMA device " + chosen.value_or(std::to_string(index)));
+    }
     return check_created(open(devices[index]), "opening the RDMA device");
 }
 
-// A link-local GID has no route unless its interface has IPv6 up, so use the IPv4 one.
-ibv_global_route ipv4_route(ibv_context* context, const ibv_port_attr& port) {
+// A link-local GID has no route unless its interface has IPv6 up, so an IPv4 one comes first.
+ibv_global_route own_route(ibv_context* context, uint8_t number, const ibv_port_attr& port) {
+    std::optional<ibv_global_route> other;
     for (int index = 0; index < port.gid_tbl_len; ++index) {
         ibv_global_route route{};
-        check_call(ibv_query_gid(context, kPort, index, &route.dgid), "ibv_query_gid");
-        if (route.dgid.global.subnet_prefix == 0 && route.dgid.global.interface_id != 0) {
-            route.sgid_index = static_cast<uint8_t>(index);
-            route.hop_limit = 1;
+        check_call(ibv_query_gid(context, number, index, &route.dgid), "ibv_query_gid");
+        if (route.dgid.global.interface_id == 0) {
+            continue;
+        }
+        route.sgid_index = static_cast<uint8_t>(index);
+        route.hop_limit = 1;
+        if (route.dgid.global.subnet_prefix == 0) {
             return route;
         }
+        other = other.value_or(route);
     }
-    throw_error(EADDRNOTAVAIL, "an IPv4 GID on the RoCE port");
+    if (!other) {
+        throw_error(EADDRNOTAVAIL, "the port has no GID");
+    }
+    return *other;
 }
 
 }  // namespace
 
 Device::Device(size_t index, Opener open) : context_(open_device(index, open)) {
+    const auto number = static_cast<uint8_t>(chosen_port().value_or(kPort));
     ibv_port_attr port{};
-    check_status(ibv_query_port(get(), kPort, &port), "ibv_query_port");
+    check_status(ibv_query_port(get(), number, &port), "ibv_query_port");
     mtu_ = port.active_mtu;
-    address_.port_num = kPort;
+    address_.port_num = number;
     address_.dlid = port.lid;
-    if (port.link_layer == IBV_LINK_LAYER_ETHERNET) {
+    if (port.link_layer == IBV_LINK_LAYER_ETHERNET || (port.flags & IBV_QPF_GRH_REQUIRED) != 0) {
         address_.is_global = 1;
-        address_.grh = ipv4_route(get(), port);
+        address_.grh = own_route(get(), number, port);
     }
 }
 

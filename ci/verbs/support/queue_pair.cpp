@@ -128,7 +128,7 @@ void QueuePair::modify(ibv_qp_state state, ibv_qp_attr attributes, int mask) con
 
 void QueuePair::initialize() const {
     ibv_qp_attr attributes{};
-    attributes.port_num = kPort;
+    attributes.port_num = domain_->device().address().port_num;
     attributes.qkey = kQueueKey;
     attributes.qp_access_flags = is_reliable() ? kRemoteAccess : unsigned{IBV_ACCESS_REMOTE_WRITE};
     modify(IBV_QPS_INIT, attributes,

@@ -6,10 +6,10 @@
 
 #include <array>
 #include <bit>
-#include <string_view>
 #include <utility>
 
 #include "verbs/support/method.hpp"
+#include "verbs/support/system.hpp"
 
 namespace verbs {
 namespace {
@@ -25,9 +25,10 @@ ibv_mr* register_memory(ibv_pd* domain, RegionKind kind, ConstBytes bytes, unsig
 }
 
 // rdma-core 44's rxe provider has neither ibv_rereg_mr nor ibv_advise_mr, though the kernel's side of them is
-// the same for all.
-bool is_rxe(const ibv_context& context) {
-    return std::string_view(ibv_get_device_name(context.device)).starts_with("rxe");
+// the same for all. A device's name is its administrator's choice, and tells nothing.
+bool is_rxe() {
+    static const bool kIsRxe = guest_option("NIC") == "rxe";
+    return kIsRxe;
 }
 
 void reregister_rxe(const ibv_mr& region, int changes, const ibv_pd* domain, unsigned access) {
@@ -90,7 +91,7 @@ void Region::change_memory(Bytes bytes, unsigned access) {
 }
 
 void Region::reregister(int changes, ibv_pd* domain, Bytes bytes, unsigned access) {
-    if (is_rxe(*region_->context)) {
+    if (is_rxe()) {
         reregister_rxe(*region_, changes, domain, access);
         return;
     }
@@ -103,7 +104,7 @@ void Region::deregister() {
 }
 
 int advise(const ProtectionDomain& domain, ibv_advise_mr_advice advice, Segments segments, uint32_t flags) {
-    if (is_rxe(*domain.get()->context)) {
+    if (is_rxe()) {
         return advise_rxe(domain.get(), advice, segments, flags);
     }
     return ibv_advise_mr(domain.get(), advice, flags, segments.data(),
