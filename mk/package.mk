@@ -25,7 +25,7 @@ install: deb
 		./$(DEB_DIR)/rdma-pager_$(VERSION)_*.deb ./$(DEB_DIR)/rdma-pager-dkms_$(VERSION)_all.deb
 
 uninstall:
-	$(AS_ROOT) apt-get purge --yes '?name(^rdma-pager(-|$$))'
+	$(AS_ROOT) apt-get purge --yes '?name("^rdma-pager(-|$$)")'
 
 test-install: hosted-compilers
 	@ci/install-packages base deb install

@@ -61,7 +61,7 @@ fingerprint() {
 	(cd "$unpacked" && find . -type f ! -name ld.so.cache ! -name aux-cache -exec md5sum {} + && find . -type l) | sort
 	rm -rf "$unpacked"
 	find "/lib/modules/$release" /lib/modprobe.d /etc/modprobe.d -type f -exec md5sum {} + | sort
-	find /etc /usr/{bin,libexec,src} /usr/share/initramfs-tools /var/{cache,lib} -maxdepth 3 -name '*rdma?pager*'
+	find /etc /usr/{bin,libexec,src} /usr/lib/modules /usr/share /var/{cache,lib} -maxdepth 4 -name '*rdma?pager*'
 }
 
 # The first boot keeps udev from loading hfi1, which has no firmware yet.
@@ -71,6 +71,8 @@ prepare_host() {
 	write_firmware
 	lend_compilers
 	echo 'admin ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin
+	printf '%s\n' '#!/bin/sh' '[ "$*" = prereqs ] || echo /sys/module/rdma_pager/holders/* >/run/ours-in-initramfs' |
+		install -D /dev/stdin /etc/initramfs-tools/scripts/init-bottom/witness
 	update-initramfs -u
 	fingerprint >/root/stock
 	are_stock mlx5_ib
@@ -105,7 +107,7 @@ install_right_source() {
 	dpkg --install "$later"/linux-source-6.12_*.deb
 	says ': installed' dkms status rdma-pager
 	are_stock mlx5_ib
-	test -e "/proc/self/fd/3" && says 'loaded before rdma_pager was installed' rdma-pager status
+	says 'loaded before rdma_pager was installed' rdma-pager status
 	reload rdma_rxe
 	are_ours rdma_rxe
 }
@@ -120,6 +122,7 @@ install_packages() {
 all_ours() {
 	bring_devices_up
 	are_ours "${DRIVERS[@]}"
+	grep /mlx5_ib /run/ours-in-initramfs
 	test "$(</sys/module/hfi1/parameters/num_user_contexts)" = 4
 	rdma-pager status
 }
@@ -152,6 +155,7 @@ survive_a_failed_rebuild() {
 	echo '#error broken' >/run/broken.h
 	says 'did not build' env KCPPFLAGS='-include /run/broken.h' rdma-pager rebuild
 	fails modinfo rdma_pager
+	fails says rdma_pager.ko lsinitramfs "/boot/initrd.img-$release"
 	reload rdma_rxe
 	are_stock rdma_rxe
 	says 'did not build' /usr/libexec/rdma-pager/explain rdma_rxe
@@ -199,6 +203,7 @@ remove_packages() {
 	check "a failed rebuild leaves stock" survive_a_failed_rebuild
 	check "the modules are rebuilt from the source that was kept" eval \
 		'dpkg --purge linux-source-6.12; rdma-pager rebuild --if-needed; modinfo rdma_pager'
+	check "the other kernel's headers go first" apt-get purge --yes '?name("^linux-headers-6.1.0")'
 	check "purging unloads nothing" eval 'apt-get purge --yes rdma-pager rdma-pager-dkms; are_ours mlx5_ib hfi1'
 }
 

@@ -8,7 +8,16 @@ DRIVERS="mlx5_ib hfi1 rdma_rxe"
 DISABLED=/etc/rdma-pager/disabled
 BUILD_PROBLEMS=/var/lib/rdma-pager
 LOAD_PROBLEMS=/run/rdma-pager
-read -r running </proc/sys/kernel/osrelease
+running=
+[ ! -e /proc/sys ] || read -r running </proc/sys/kernel/osrelease # A chroot may have no /proc.
+
+# A static busybox would run its own commands of these names.
+modprobe() { /sbin/modprobe "$@"; }
+modinfo() { /sbin/modinfo "$@"; }
+
+# What renews the modules on this host.
+renew="install a package that 'make node-deb' has made for this kernel"
+[ ! -d $BUILD_PROBLEMS ] || renew="run 'rdma-pager rebuild'"
 
 switched_off() {
 	local arguments
@@ -32,7 +41,7 @@ foreign() {
 			insmod:*/modules/"$2"/kernel/*) ;;
 			insmod:*)
 				advise "$file is not the kernel's own: MLNX_OFED, DOCA or a vendor's driver is installed." \
-					"rdma_pager works only with the kernel's own RDMA drivers. Remove that software and run 'rdma-pager rebuild', or keep it: it is left alone."
+					"rdma_pager works only with the kernel's own RDMA drivers. Remove that software and $renew, or keep it: it is left alone."
 				exit 0
 				;;
 			esac
@@ -41,13 +50,16 @@ foreign() {
 	}
 }
 
+build_failed() {
+	[ -s "$BUILD_PROBLEMS/$running" ] && cat "$BUILD_PROBLEMS/$running"
+}
+
 not_built() {
 	modinfo "rdma_pager_$1" >/dev/null 2>&1 && return 1
-	if [ -s "$BUILD_PROBLEMS/$running" ]; then
-		cat "$BUILD_PROBLEMS/$running"
-	elif ! modinfo rdma_pager >/dev/null 2>&1; then
+	build_failed && return
+	if ! modinfo rdma_pager >/dev/null 2>&1; then
 		advise "rdma_pager is not installed for Linux $running." \
-			"install rdma-pager-dkms and linux-headers-$running, or a package made for this kernel."
+			"install rdma-pager-dkms with this kernel's headers and source, or a package made for this kernel."
 	elif [ "$1" = rdma_rxe ]; then
 		advise "on Soft-RoCE, rdma_pager needs Linux 6.12." "install linux-image-6.12-amd64, with its headers and source."
 	else
@@ -59,9 +71,10 @@ not_built() {
 built_for_another() {
 	local build
 	read -r build </proc/sys/kernel/version
-	[ "$(modinfo --field built_for rdma_pager)" != "$build" ] &&
+	[ "$(modinfo --field built_for rdma_pager)" != "$build" ] || return
+	build_failed ||
 		advise "rdma_pager was built for another build of Linux $running than the running one, $build." \
-			"reboot if the kernel has been upgraded, and otherwise run 'rdma-pager rebuild'."
+			"reboot if the kernel has been upgraded, and otherwise $renew."
 }
 
 obstacle() {

@@ -14,6 +14,7 @@ from ..vm import kernel_log, machine
 from ..vm.options import MODELS
 
 BOOT_SECONDS = 3600
+DIES_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
 START = (
     "mkdir -p /host /work && mount -t 9p -o ro,trans=virtio,msize=512000,cache=loose host /host && "
     "mount -t 9p -o trans=virtio,msize=512000 work /work && exec /bin/bash /work/start"
@@ -39,8 +40,9 @@ class Host:
         (self._work / "start").write_text(shlex.quote(f"/host{CHECKOUT}/ci/install/guest"))
         (self._work / "output").write_text("")
         self._read_boot_files(boot.series)
+        limited = (*DIES_WITH_PARENT, "timeout", "--foreground", str(BOOT_SECONDS), *DIES_WITH_PARENT)
         qemu = subprocess.run(
-            ["timeout", str(BOOT_SECONDS), "env", f"LD_PRELOAD={build.MODELS}", *self._command(boot)],
+            [*limited, "env", f"LD_PRELOAD={build.MODELS}", *self._command(boot)],
             cwd=CHECKOUT,
             stdin=subprocess.DEVNULL,
             capture_output=True,
