@@ -70,7 +70,9 @@ struct PortInfo {
     uint32_t lid;
     std::array<uint8_t, 12> flow_control;
     PortStates states;
-    std::array<uint8_t, 332> rest;
+    std::array<uint8_t, 88> link;
+    uint32_t manager_lid;
+    std::array<uint8_t, 240> rest;
 };
 
 struct BufferControl {
@@ -147,6 +149,7 @@ void wait_until(auto is_done, const std::string& what) {
 void address(LocalPort& port, uint16_t lid, uint16_t key) {
     auto info = port.call<PortInfo>(Method::kGet, Attribute::kPortInfo);
     info.lid = htobe32(lid);
+    info.manager_lid = info.lid;
     info.states.states = static_cast<uint8_t>(State::kUnchanged);
     port.call(Method::kSet, Attribute::kPortInfo, info);
 

@@ -179,13 +179,13 @@ def _as_text(report: Report) -> str:
 
 
 def _as_json(report: Report) -> str:
-    devices = [
+    devices: list[dict[str, object]] = [
         {
             **status.device_json(each.target.device, each.advice),
+            **asdict(each.results),
             "port": each.target.port,
             "passed": each.results.passed(),
             "seconds": round(each.seconds, 1),
-            **asdict(each.results),
         }
         for each in report.checked
     ]

@@ -50,10 +50,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="print JSON")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, summary: str, **defaults: object) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, *script: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         added.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
-        added.set_defaults(**{"module": name, **defaults})
+        added.set_defaults(module="system" if script else name, script=script, releases=[])
         return added
 
     status = command("status", "show which devices are served, why not, and the counters")
@@ -102,13 +102,9 @@ def _parser() -> argparse.ArgumentParser:
         help="run nothing, and compare two saved runs",
     )
 
-    command(
-        "disable", "use the stock drivers from their next load", module="system", script=["switch", "off"]
-    )
-    command(
-        "enable", "use rdma_pager's drivers from their next load", module="system", script=["switch", "on"]
-    )
-    rebuild = command("rebuild", "build and install the modules again", module="system", script=["rebuild"])
+    command("disable", "use the stock drivers from their next load", "switch", "off")
+    command("enable", "use rdma_pager's drivers from their next load", "switch", "on")
+    rebuild = command("rebuild", "build and install the modules again", "rebuild")
     rebuild.add_argument(
         "releases",
         nargs="*",

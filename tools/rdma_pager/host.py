@@ -70,7 +70,7 @@ class Device:
             self.pci_id and f"PCI {self.pci_id}",
             self.firmware and f"firmware {self.firmware}",
         )
-        return ", ".join(filter(None, facts)) or "no card"
+        return ", ".join(filter(None, facts)) or "in software"
 
     def active_ports(self) -> list[int]:
         return [port.number for port in self.ports if port.state == "ACTIVE"]

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RELATED = re.compile(r"rdma|mlx5|hfi1|rxe|infiniband|ib_core|uverbs|DMAR|AMD-Vi", re.IGNORECASE)
-KERNEL_REPORT = re.compile(r"BUG:|WARNING:|Oops|general protection fault|blocked for more than")
+KERNEL_REPORT = re.compile(
+    r"BUG:|WARNING:|Oops|general protection fault|blocked for more than|detected stall"
+)
 OUR_FRAME = re.compile(r"\[(rdma_pager|mlx5_ib|hfi1|rdma_rxe)\]")
 ERROR_LEVEL = 3
 LONGEST_RECORD = 8192

@@ -11,8 +11,8 @@ from .host import Host
 
 
 def run(host: Host, options: Namespace) -> Exit:
-    name, *arguments = *options.script, *getattr(options, "releases", ())
-    command = [str(host.installation.script(name)), *arguments]
+    name, *arguments = options.script
+    command = [str(host.installation.script(name)), *arguments, *options.releases]
     if os.geteuid() != 0:
         raise Problem(
             Exit.CANNOT_RUN,

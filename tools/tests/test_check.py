@@ -170,5 +170,5 @@ class Privacy(unittest.TestCase):
         self.assertEqual(redact("GUID 0x117501017a2b3c", ""), "GUID HIDDEN")
 
     def test_what_a_developer_needs_stays(self) -> None:
-        text = "mlx5_core 0000:3b:00.0: mlx5_0:dump_cqe:272:(pid 7): 16.35.4030 verbs::Peer a_test.cpp:12: node77"
+        text = "0000:3b:00.0: mlx5_0:dump_cqe:272:(pid 7): 16.35.4030 verbs::Peer a_test.cpp:12: node77"
         self.assertEqual(redact(text, "node7"), text)

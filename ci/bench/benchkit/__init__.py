@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs benchmark tables in guests and reports them. `rdma-pager bench` shares the parts that need no guest."""
+"""Runs benchmark tables in guests and reports them. `rdma-pager bench` shares what needs no guest."""

@@ -44,7 +44,7 @@ TEST_F(BadInput, ASlotOutsideTheRing) {
     Envelope envelope = context().encode(request).envelope();
     for (const uint16_t slot : {128, 65'535}) {
         envelope.slot = slot;
-        EXPECT_EQ(context().submit({request, envelope}), EINVAL);
+        EXPECT_EQ(context().submit({request, own_port(), envelope}), EINVAL);
     }
     EXPECT_TRUE(delivers(request));
 }

@@ -75,7 +75,7 @@ TEST_F(Ring, ASlotWhoseWriterWaitsIsRefusedAtOnce) {
     {
         const auto held = hold_ring();
         EXPECT_TRUE(waits_for_ring(start(request)));
-        EXPECT_EQ(context().submit({Request::of(memory_.pages(0)), request.envelope()}), EBADSLT);
+        EXPECT_EQ(context().submit({Request::of(memory_.pages(0)), own_port(), request.envelope()}), EBADSLT);
     }
     expect_arrival(request);
 }
