@@ -4,6 +4,7 @@
 # tree of links that also has each driver's source, from the kernel's, under drivers/.
 
 include $(src)/kmod/cxx.mk
+include $(src)/shim/compat/features.mk
 
 obj-m += rdma_pager.o
 rdma_pager-y := kmod.o shim/module.o $(pager-facilities)
@@ -49,6 +50,7 @@ endif
 $(addprefix $(obj)/,$(rdma_pager-y) $(rdma_pager_kunit-y) $(drivers)): $(obj)/pager_layout.h
 
 targets += shim/layout.s pager_layout.h
+$(obj)/shim/layout.s: $(obj)/pager_features.h
 $(obj)/pager_layout.h: $(obj)/shim/layout.s FORCE
 	$(call filechk,offsets,PAGER_LAYOUT_H)
 

@@ -3,6 +3,7 @@
 #   make            the modules, for Debian's Linux 6.12 or for the tree given as KDIR
 #   make demo       the same verbs work on the stock driver and on rdma_pager, side by side
 #   make test       a sample of every setting; `make test-full` runs every combination
+#   make test-ports the modules with clang and for arm64, where KUnit runs
 #   make fuzz       the parsers under libFuzzer, for FUZZ_SECONDS each; FUZZERS="..." picks some
 #   make stress     seeded traffic against changing memory, under KASAN; see also `make fuzz` and `make coverage`
 #   make lint       every linter, on everything or on FILES="..."
@@ -12,7 +13,7 @@
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := modules
 .DELETE_ON_ERROR:
-.PHONY: modules devices programs setup demo test test-full coverage lint clean
+.PHONY: modules devices programs setup demo test test-full test-ports coverage lint clean
 
 # Asked for on first use, and once: most targets need no kernel.
 provided = $(or $(shell ci/provide $1),$(error ci/provide $1 failed))
@@ -30,8 +31,12 @@ test: hosted-compilers
 	@ci/test
 
 test-full: hosted-compilers
-	@ci/install-packages base test
+	@ci/install-packages base test ports
 	@ci/test --full
+
+test-ports:
+	@ci/install-packages base ports
+	@ci/test 'ports-*'
 
 coverage: hosted-compilers
 	@ci/install-packages base test

@@ -2,6 +2,7 @@
 #
 # For a rebuilt driver's Kbuild, which sets `glue` to its objects from here, and `edited` to those of the driver's
 # that are compiled as edited_NAME.o: with the edits in NAME.edits, after pager_hooks.h.
+# more-edits-NAME names further files of edits.
 
 $(foreach object,$(glue) $(addprefix edited_,$(edited)), \
 	$(eval CFLAGS_$(object) := -I$(src)/../../include -I$(obj)/../.. -Werror))
@@ -12,8 +13,9 @@ KCSAN_SANITIZE := n
 $(foreach object,$(glue),$(eval KCSAN_SANITIZE_$(object) := y))
 
 quiet_cmd_edit = EDIT    $@
-      cmd_edit = $(AWK) -f $(real-prereqs) > $@
+      cmd_edit = $(AWK) -f $(filter-out %.c,$(real-prereqs)) $(filter %.c,$(real-prereqs)) > $@
 
 targets += $(patsubst %.o,edited_%.c,$(edited))
 $(obj)/edited_%.c: $(src)/../../shim/edit.awk $(src)/%.edits $(src)/%.c FORCE
 	$(call if_changed,edit)
+$(foreach name,$(edited:.o=),$(eval $(obj)/edited_$(name).c: $(more-edits-$(name))))

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# awk -f edit.awk EDITS SOURCE prints SOURCE with the edits made, and fails unless each applies as often as
-# it says. An edit is two lines of literal text, and keeps the source's line numbers:
+# awk -f edit.awk EDITS... SOURCE prints SOURCE with the edits made, and fails unless each applies as often
+# as it says. An edit is two lines of literal text, and keeps the source's line numbers:
 #
 #	2 text that two lines hold
 #	= what replaces it
 
-FNR == NR {
+FILENAME ~ /\.edits$/ {
 	if ($1 ~ /^[0-9]+$/) {
 		wanted[++edits] = $1
 		old[edits] = substr($0, length($1) + 2)

@@ -9,11 +9,12 @@
 #include <linux/mm.h>
 #include <linux/mmu_notifier.h>
 #include <linux/scatterlist.h>
-#include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <rdma/hfi/hfi1_user.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_user_rxe.h>
+#include <shim/compat/mlx5_events.h>
+#include <shim/compat/work.h>
 #include <uapi/rdma_pager_hfi1.h>
 
 #define WORDS(name, type) DEFINE(PAGER_##name##_WORDS, sizeof(type) / sizeof(u64) + 1)
@@ -26,7 +27,7 @@ static void __used storage(void)
 	WORDS(SHARED_MUTEX, struct rw_semaphore);
 	WORDS(SPINLOCK, spinlock_t);
 	WORDS(WAIT_QUEUE, wait_queue_head_t);
-	WORDS(WORK, struct delayed_work);
+	WORDS(WORK, struct compat_work);
 	WORDS(XARRAY, struct xarray);
 	WORDS(NOTIFIER, struct mmu_interval_notifier);
 	WORDS(INTERVAL, struct interval_tree_node);
@@ -121,7 +122,7 @@ static void __used mlx5(void)
 	OFFSET(PAGER_MLX5_EVENT_BODY_AT, mlx5_eqe, data);
 	OFFSET(PAGER_MLX5_FAULT_QUEUE_AT, mlx5_eqe_page_fault, wqe.pftype_wq);
 	OFFSET(PAGER_MLX5_FAULT_RDMA_ADDRESS_AT, mlx5_eqe_page_fault, rdma.rdma_va);
-	OFFSET(PAGER_MLX5_FAULT_MEMORY_ADDRESS_AT, mlx5_eqe_page_fault, memory.va);
+	DEFINE(PAGER_MLX5_FAULT_MEMORY_ADDRESS_AT, COMPAT_MEMORY_FAULT_ADDRESS_AT);
 	OFFSET(PAGER_MLX5_DESTINATION_AT, mlx5_av, dqp_dct);
 }
 

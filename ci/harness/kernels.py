@@ -24,7 +24,7 @@ class Recipe:
     compiler: str = "gcc"
     toolchain: tuple[str, ...] = ()  # make's variables, for the kernel and for modules.
     variables: tuple[str, ...] = ()  # And those for the kernel alone.
-    image: str = "arch/x86/boot/bzImage"
+    image: str | None = "arch/x86/boot/bzImage"  # None: only enough to compile modules against.
 
 
 ARM64_CLANG = ("ARCH=arm64", "LLVM=-22")
@@ -38,8 +38,10 @@ BUILT = {
 }
 # These are for ci/ports, not for ci/vm.
 PORTS = {
-    "arm64-4k": Recipe(("arm64", "4k"), "5", "clang-22", ARM64_CLANG, image=ARM64_IMAGE),
-    "arm64-64k": Recipe(("arm64", "64k"), "5", "aarch64-linux-gnu-gcc-12", ARM64_GCC, image=ARM64_IMAGE),
+    "arm64-4k": Recipe(("arm64", "4k"), "15", "clang-22", ARM64_CLANG, image=ARM64_IMAGE),
+    "arm64-64k": Recipe(("arm64", "64k"), "15", "aarch64-linux-gnu-gcc-12", ARM64_GCC, image=ARM64_IMAGE),
+    "arm64-drivers": Recipe(("rdma", "64k"), "1", "aarch64-linux-gnu-gcc-12", ARM64_GCC, image=None),
+    "x86-clang": Recipe(("common",), "1", "clang-22", ("LLVM=-22",), image=None),
 }
 NAMES = (*DEBIAN, *BUILT)
 
@@ -138,6 +140,9 @@ def _built_kernel(name: str, recipe: Recipe) -> Kernel:
         lost = set(wanted) - set((directory / "build/.config").read_text().splitlines())
         if lost:
             raise Failure(f"Kconfig dropped these lines of {CONFIGS}: {' '.join(sorted(lost))}")
+        if recipe.image is None:
+            step.run(*make, "modules_prepare")
+            return
         step.run(*make, Path(recipe.image).name, "modules")
         step.run(*make, f"INSTALL_MOD_PATH={directory}", "DEPMOD=/sbin/depmod", "modules_install")
 
@@ -145,6 +150,9 @@ def _built_kernel(name: str, recipe: Recipe) -> Kernel:
     inputs = " ".join([output_of(recipe.compiler, "--version"), *wanted, *variables])
     entry = f"{name}-{_version(_packages(SERIES))}-{cache.digest(inputs)}"
     built = cache.entry(entry, f"Building the {name} kernel (once; {recipe.cost} CPU-minutes)", build)
+    if recipe.image is None:
+        # Nothing lists what such a kernel exports, so what a module imports cannot be checked.
+        return Kernel(built, built / "build", built, toolchain=(*recipe.toolchain, "KBUILD_MODPOST_WARN=1"))
     return Kernel(
         image=built / "build" / recipe.image,
         build=built / "build",

@@ -22,6 +22,8 @@ constexpr u64 kFillingFaults = 12;
 constexpr u64 kFillingPages = kBlockPages / 16;
 // Or when it is busy, and so are this many, and most, of the blocks around it.
 constexpr u64 kBusyBlocks = 4;
+// All of it, unless pages are so large that a block is more than a guess may bring in.
+constexpr u64 kFilledAtOnce = std::min(kBlockPages, kMostBroughtIn);
 
 template <size_t Count>
 u64 by_streak(const std::array<u64, Count>& steps, unsigned streak) {
@@ -109,8 +111,8 @@ bool is_filling(const Evidence& evidence) {
 Plan plan_read_ahead(const Evidence& evidence, const Miss& miss) {
     const bool streaming = evidence.below.pages > 0 || evidence.above.pages > 0;
     Plan plan = streaming ? plan_stream(evidence, miss) : plan_stray(evidence, miss);
-    if (is_filling(evidence) && plan.bring_in.size() < kBlockPages) {
-        plan.bring_in = block_around(miss.gap.first);
+    if (is_filling(evidence) && plan.bring_in.size() < kFilledAtOnce) {
+        plan.bring_in = PageRange::of(miss.gap.first.align_down(kFilledAtOnce), kFilledAtOnce);
     }
     plan.bring_in = evidence.churning ? PageRange{} : plan.bring_in & miss.bounds;
     plan.first_look = hull(plan.needed, hull(plan.first_look, miss.hint) & miss.bounds);

@@ -7,7 +7,10 @@
 #include <pager/injection.h>
 
 #include "hfi.h"
+#include "sdma.h"
 #include "user_sdma.h"
+
+#include <shim/compat/hfi1.h>
 
 /* The iovecs that the driver is given in place of the program's, and what they stand for. */
 struct pager_submission {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/file.h>
-#include <linux/filelock.h>
 #include <linux/fs.h>
 #include <linux/pagemap.h>
 #include <pager/file.h>
 #include <pager/injection.h>
+#include <shim/compat/linux.h>
 
 void pager_file_get(struct file *file)
 {
@@ -14,7 +14,10 @@ void pager_file_get(struct file *file)
 void pager_file_put(struct file *file)
 {
 	/* A worker's plain fput() is put off, and would make an unmount right after the traffic fail. */
-	__fput_sync(file);
+	if (current->flags & PF_KTHREAD)
+		__fput_sync(file);
+	else
+		fput(file);
 }
 
 bool pager_file_page_is_ready(struct file *file, u64 page)
@@ -22,7 +25,7 @@ bool pager_file_page_is_ready(struct file *file, u64 page)
 	struct folio *folio = filemap_get_folio(file->f_mapping, page);
 	bool ready;
 
-	if (IS_ERR(folio))
+	if (IS_ERR_OR_NULL(folio))
 		return false;
 	ready = folio_test_uptodate(folio) && !folio_test_locked(folio) &&
 		!folio_test_writeback(folio);
@@ -56,6 +59,6 @@ u64 pager_file_next_hole(struct file *file, u64 page)
 	if (IS_ERR(own))
 		return page;
 	hole = vfs_llseek(own, page << PAGE_SHIFT, SEEK_HOLE);
-	__fput_sync(own);
+	pager_file_put(own);
 	return hole < 0 ? page : hole >> PAGE_SHIFT;
 }

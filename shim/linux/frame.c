@@ -2,13 +2,13 @@
 #include <linux/dma-map-ops.h>
 #include <linux/dma-mapping.h>
 #include <linux/iommu.h>
-#include <linux/iommu-dma.h>
 #include <linux/libnvdimm.h>
 #include <linux/mem_encrypt.h>
 #include <linux/mm.h>
 #include <linux/swiotlb.h>
 #include <pager/frame.h>
 #include <pager/injection.h>
+#include <shim/compat/linux.h>
 
 u64 pager_frame_folio_end(u64 frame)
 {

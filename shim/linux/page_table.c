@@ -3,6 +3,7 @@
 #include <linux/swap.h>
 #include <linux/swapops.h>
 #include <pager/page_table.h>
+#include <shim/compat/linux.h>
 
 /*
  * Reads the middle-level entry for an address, and how far that answer reaches. Interrupts must be off,

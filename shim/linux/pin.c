@@ -7,6 +7,7 @@
 #include <linux/user_namespace.h>
 #include <pager/injection.h>
 #include <pager/pin.h>
+#include <shim/compat/linux.h>
 
 u64 pager_pin_limit(void)
 {

@@ -3,6 +3,7 @@
 #include <linux/workqueue.h>
 #include <pager/injection.h>
 #include <pager/work.h>
+#include <shim/compat/work.h>
 
 struct workqueue_struct *pager_workqueue_create(const char *name, int max_active)
 {
@@ -40,15 +41,15 @@ void pager_work_init(struct pager_work *work, struct pager_lock_class *key)
 
 void pager_work_queue(struct workqueue_struct *queue, struct pager_work *work)
 {
-	queue_delayed_work(queue, (struct delayed_work *)work, 0);
+	compat_work_queue(queue, (struct compat_work *)work, 0);
 }
 
 void pager_work_queue_after(struct pager_work *work, u64 ns)
 {
-	queue_delayed_work(system_unbound_wq, (struct delayed_work *)work, DIV_ROUND_UP(ns, TICK_NSEC));
+	compat_work_queue(system_unbound_wq, (struct compat_work *)work, DIV_ROUND_UP(ns, TICK_NSEC));
 }
 
 void pager_work_disable(struct pager_work *work)
 {
-	disable_delayed_work_sync((struct delayed_work *)work);
+	compat_work_disable((struct compat_work *)work);
 }

@@ -58,18 +58,16 @@ static u32 if_fixed(struct mlx5_ib_dev *dev, u32 access)
 int mlx5_ib_odp_init_one(struct mlx5_ib_dev *dev)
 {
 	struct mlx5_core_dev *mdev = dev->mdev;
-	const struct pager_mlx5_features features = {
+	struct pager_mlx5_features features = {
 		.dma_device = &mdev->pdev->dev,
 		.paging = MLX5_CAP_GEN(mdev, pg),
-		.memory_scheme = MLX5_CAP_ODP(mdev, mem_page_fault),
+		.memory_scheme = compat_has_memory_scheme(mdev),
 		.umr_sets_entry_size = mlx5r_umr_can_load_pas(dev, 0),
 		.umr_extended_offset = MLX5_CAP_GEN(mdev, umr_extended_translation_offset),
 		.umr_indirect = !MLX5_CAP_GEN(mdev, umr_indirect_mkey_disabled),
-		.umr_wide_entry_size = MLX5_CAP_GEN_2(mdev, umr_log_entity_size_5),
+		.umr_wide_entry_size = compat_has_wide_entries(mdev),
 		.fixed_buffer_size = MLX5_CAP_GEN(mdev, fixed_buffer_size),
 		.has_null_key = MLX5_CAP_GEN(mdev, null_mkey),
-		.null_key = be32_to_cpu(dev->mkeys.null_mkey),
-		.terminator_key = be32_to_cpu(dev->mkeys.terminate_scatter_list_mkey),
 		.max_indirection = MLX5_CAP_GEN(mdev, max_indirection),
 		.fixed_access = if_fixed(dev, IB_ACCESS_REMOTE_ATOMIC) |
 				if_fixed(dev, IB_ACCESS_RELAXED_ORDERING),
@@ -83,6 +81,9 @@ int mlx5_ib_odp_init_one(struct mlx5_ib_dev *dev)
 	struct pager_mlx5_caps caps;
 	int error;
 
+	error = compat_special_keys(dev, &features.null_key, &features.terminator_key);
+	if (error)
+		return error;
 	error = pager_mlx5_attach(&driver, dev, &features, &caps, &card);
 	if (error || !card)
 		return error;

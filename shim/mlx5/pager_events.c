@@ -67,22 +67,14 @@ static int resume(struct mlx5_ib_dev *dev, u32 *in)
 int pager_resume_queue(struct mlx5_ib_dev *dev, u32 type, u32 token, u32 queue, bool error)
 {
 	u32 in[MLX5_ST_SZ_DW(page_fault_resume_in)] = {};
-	void *fault = MLX5_ADDR_OF(page_fault_resume_in, in, page_fault_info);
 
-	MLX5_SET(trans_page_fault_info, fault, error, error);
-	MLX5_SET(trans_page_fault_info, fault, page_fault_type, type);
-	MLX5_SET(trans_page_fault_info, fault, wq_number, queue);
-	MLX5_SET(trans_page_fault_info, fault, fault_token, token);
+	compat_set_queue_resume(in, type, token, queue, error);
 	return resume(dev, in);
 }
 
 int pager_resume_memory(struct mlx5_ib_dev *dev, u64 token, bool error)
 {
 	u32 in[MLX5_ST_SZ_DW(page_fault_resume_in)] = {};
-	void *fault = MLX5_ADDR_OF(page_fault_resume_in, in, page_fault_info);
 
-	MLX5_SET(mem_page_fault_info, fault, error, error);
-	MLX5_SET(mem_page_fault_info, fault, fault_token_47_32, upper_32_bits(token));
-	MLX5_SET(mem_page_fault_info, fault, fault_token_31_0, lower_32_bits(token));
-	return resume(dev, in);
+	return compat_set_memory_resume(in, token, error) ?: resume(dev, in);
 }

@@ -5,6 +5,7 @@
 
 #include <pager/injection.h>
 #include <pager/mlx5.h>
+#include <shim/compat/mlx5.h>
 
 #include "mlx5_ib.h"
 

@@ -50,7 +50,7 @@ static void describe_mr(struct mlx5_ib_mr *mr, struct pager_mlx5_held_key *key)
 static void describe_key(struct mlx5_ib_mkey *handle, struct pager_mlx5_held_key *key)
 {
 	*key = (struct pager_mlx5_held_key) { .handle = handle, .number = handle->key };
-	switch (handle->type) {
+	switch ((int)handle->type) {
 	case MLX5_MKEY_MR:
 		describe_mr(container_of(handle, struct mlx5_ib_mr, mmkey), key);
 		break;
@@ -92,7 +92,7 @@ struct mlx5_ib_mkey *pager_add_alias(struct mlx5_ib_dev *dev, u32 number, u32 re
 	if (!alias)
 		return NULL;
 	alias->region_number = region_number;
-	if (pager_list_key(dev, &alias->key, number, MLX5_MKEY_IMPLICIT_CHILD)) {
+	if (pager_list_key(dev, &alias->key, number, (int)MLX5_MKEY_IMPLICIT_CHILD)) {
 		kfree(alias);
 		return NULL;
 	}

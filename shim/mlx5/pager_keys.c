@@ -86,18 +86,18 @@ struct mlx5_ib_mr *pager_borrow_key(struct mlx5_ib_dev *dev, struct pager_mlx5_k
 		return NULL;
 	loan->ibmr.device = &dev->ib_dev;
 	key->number = loan->mmkey.key;
-	key->capacity = loan->mmkey.rb_key.ndescs;
+	key->capacity = compat_loan_entries(loan);
 	return loan;
 }
 
 u32 pager_cached_like(struct mlx5_ib_mr *loan)
 {
-	return READ_ONCE(loan->mmkey.cache_ent->mkeys_queue.ci);
+	return compat_cached_like(loan);
 }
 
 int pager_return_key(struct mlx5_ib_mr *loan, u32 number, bool keep)
 {
-	loan->mmkey.cacheable = keep;
+	compat_settle_loan(loan, keep);
 	loan->mmkey.key = number;
 	return pager_injected(DESTROY) ?: mlx5_ib_dereg_mr(&loan->ibmr, NULL);
 }
@@ -130,10 +130,7 @@ int pager_create_key(struct mlx5_ib_dev *dev, struct pager_mlx5_key *key)
 	MLX5_SET(mkc, context, a, !!(key->access & IB_ACCESS_REMOTE_ATOMIC));
 	MLX5_SET(mkc, context, relaxed_ordering_write,
 		 relaxed && MLX5_CAP_GEN(mdev, relaxed_ordering_write));
-	MLX5_SET(mkc, context, relaxed_ordering_read,
-		 relaxed && (MLX5_CAP_GEN(mdev, relaxed_ordering_read) ||
-			     (MLX5_CAP_GEN(mdev, relaxed_ordering_read_pci_enabled) &&
-			      pcie_relaxed_ordering_enabled(mdev->pdev))));
+	MLX5_SET(mkc, context, relaxed_ordering_read, relaxed && compat_reads_may_relax(mdev));
 	key->number = 0;
 	return pager_injected(COMMAND) ?: mlx5_core_create_mkey(mdev, &key->number, in, sizeof(in));
 }

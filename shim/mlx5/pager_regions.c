@@ -24,7 +24,7 @@ static struct ib_mr *register_on_demand(struct ib_pd *pd, const struct pager_mlx
 	struct pager_mr *ours;
 	int error;
 
-	error = pager_injected(COMMAND) ?: mlx5r_umr_resource_init(dev);
+	error = pager_injected(COMMAND) ?: compat_prepare_umr(dev);
 	if (error)
 		return ERR_PTR(error);
 	ours = pager_injected(ALLOCATE) ? NULL : kzalloc(sizeof(*ours), GFP_KERNEL_ACCOUNT);
@@ -73,7 +73,7 @@ struct ib_mr *pager_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 
 	struct pager_mlx5_registration request = { start, length, iova, access, to_mpd(new_pd)->pdn };
 	int outcome;
 
-	if (mr->data_direct)
+	if (compat_is_data_direct(mr))
 		return ERR_PTR(-EOPNOTSUPP);
 	outcome = pager_mlx5_reregister(pager_region_of(mr), flags, mr->access_flags, &request);
 	switch (outcome) {
@@ -137,8 +137,8 @@ static int load_dmabuf(struct mlx5_ib_mr *mr, unsigned int flags)
 	}
 	error = error ?: pager_injected(UPDATE);
 	if (!error)
-		error = mr->data_direct ? mlx5r_umr_update_data_direct_ksm_pas(mr, flags) :
-					  mlx5r_umr_update_mr_pas(mr, flags);
+		error = compat_is_data_direct(mr) ? mlx5r_umr_update_data_direct_ksm_pas(mr, flags) :
+						    mlx5r_umr_update_mr_pas(mr, flags);
 	dma_resv_unlock(reservation);
 	return error;
 }

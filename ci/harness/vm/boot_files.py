@@ -16,6 +16,8 @@ USEFUL_MODULES = re.compile(
     r"kernel/(arch/x86/crypto|crypto|fs|lib|mm|net/(9p|8021q|core|ipv4|ipv6|sched)"
     r"|drivers/(block|dax|dma-buf|infiniband|md|nvdimm|nvme|virtio))/|kernel/drivers/net/[^/]+$"
 )
+# What a guest needs to reach the host's files and ports.
+EARLY_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
 # Fields of a bzImage's header (Documentation/arch/x86/boot.rst).
 SETUP_SECTORS_OFFSET = 0x1F1
 PAYLOAD_OFFSET = 0x248
@@ -97,6 +99,7 @@ class BootFiles:
         root = self._kernel.modules
         available = {_module_name(path.name): path.relative_to(root) for path in root.glob("kernel/**/*.ko*")}
         pending = [name for name, path in available.items() if USEFUL_MODULES.match(str(path))]
+        pending += EARLY_MODULES
         while pending:
             path = available.pop(pending.pop(), None)
             if path is None:

@@ -7,11 +7,10 @@ import stat
 from pathlib import Path, PurePosixPath
 
 from .. import CHECKOUT
-from .boot_files import BootFiles
+from .boot_files import EARLY_MODULES, BootFiles
 from .options import Options
 
 GUEST_SCRIPTS = CHECKOUT / "ci/guest"
-MODULES_FOR_ROOT = ("9pnet_virtio", "9p", "overlay")
 
 
 def create(options: Options, boot: BootFiles, variables: dict[str, str]) -> bytes:
@@ -22,11 +21,11 @@ def create(options: Options, boot: BootFiles, variables: dict[str, str]) -> byte
         "overlay/run/vm/main.sh": (GUEST_SCRIPTS / "main.sh").read_bytes(),
         "overlay/run/vm/nic.sh": (GUEST_SCRIPTS / f"nic/{options.nic}.sh").read_bytes(),
     }
-    for position, module in enumerate(boot.stock_modules(MODULES_FOR_ROOT)):
+    for position, module in enumerate(boot.stock_modules(EARLY_MODULES)):
         files[f"modules/{position:02}-{module.name}"] = module.read_bytes()
     for name, content in boot.module_tree(options.driver).items():
         files[f"overlay/usr/lib/modules/{boot.release}/{name}"] = content
-    return _archive(files)
+    return archive(files)
 
 
 def _job(options: Options, variables: dict[str, str]) -> bytes:
@@ -53,7 +52,7 @@ def _job(options: Options, variables: dict[str, str]) -> bytes:
     return os.fsencode("\n".join([*lines, f"set -- {shlex.join(options.command)}", ""]))
 
 
-def _archive(files: dict[str, bytes | Path]) -> bytes:
+def archive(files: dict[str, bytes | Path]) -> bytes:
     """A cpio archive in the "newc" format, the same bytes every time. A Path becomes a link to it."""
     directories = {str(parent) for name in files for parent in PurePosixPath(name).parents} - {"."}
     members = [(name, stat.S_IFDIR | 0o755, b"") for name in sorted(directories)]
@@ -62,11 +61,11 @@ def _archive(files: dict[str, bytes | Path]) -> bytes:
             members.append((name, stat.S_IFLNK | 0o777, bytes(content)))
         else:
             members.append((name, stat.S_IFREG | 0o755, content))
-    archive = bytearray()
+    packed = bytearray()
     for inode, (name, mode, data) in enumerate([*members, ("TRAILER!!!", 0, b"")], 1):
         fields = (inode, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name) + 1, 0)
         header = "070701" + "".join(f"{field:08x}" for field in fields) + name + "\0"
         for part in (header.encode(), data):
-            archive += part
-            archive += bytes(-len(archive) % 4)
-    return bytes(archive)
+            packed += part
+            packed += bytes(-len(packed) % 4)
+    return bytes(packed)

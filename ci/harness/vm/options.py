@@ -64,6 +64,7 @@ def _conflicts(options: Options) -> list[tuple[bool, str]]:
         (options.cards > 1 and not modelled, f"--cards needs a card model, and {options.nic} has none"),
         (options.scheme != "transport" and options.nic != "connectx", "--scheme is for --nic connectx"),
         (options.nic == "rxe" and options.kernel == "6.1", "--nic rxe needs Linux 6.12, not --kernel 6.1"),
+        (options.scheme == "memory" and options.kernel == "6.1", "Linux 6.1 has no --scheme memory"),
         (options.timed and options.numa, "--timed has one CPU, and --numa needs two"),
         (options.timed and linked, "--timed cannot keep two guests on one clock"),
         (linked and options.nic != "rxe", "--peer needs --nic rxe"),
