@@ -49,6 +49,9 @@ struct device *pager_test_device(void)
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, device);
 	KUNIT_ASSERT_EQ(test, 0, dma_coerce_mask_and_coherent(device, DMA_BIT_MASK(64)));
+#ifdef CONFIG_ARCH_HAS_SYNC_DMA_FOR_DEVICE
+	device->dma_coherent = true;
+#endif
 	return device;
 }
 

@@ -234,18 +234,23 @@ void an_indirect_key_leads_to_its_parts() {
 void an_interleaved_key_leads_to_the_rounds_that_are_wanted() {
     const Owned<Bench> bench = Bench::open();
     REQUIRE(!!bench);
+    constexpr u64 kFirstStride = 36 * kKiB;
+    constexpr u64 kSecondStride = 20 * kKiB;
     const auto entry = [&](u16 stride, u16 length, u64 page) {
         return std::bit_cast<mlx5::DataSegment>(mlx5::RepeatEntry{
             Be16(stride), Be16(length), Be32(bench->key()), Be64(kStart + page * kPageSize)});
     };
     const mlx5::RepeatHeader header{Be32(512 + 8), Be32(PAGER_MLX5_STRIDE_BLOCK_OP), Be32(4), {}, Be16(2)};
-    bench->fake.indirect_entries = {{std::bit_cast<mlx5::DataSegment>(header), entry(9 * kPageSize, 512, 0),
-                                     entry(5 * kPageSize, 8, 40)}};
+    bench->fake.indirect_entries = {
+        {std::bit_cast<mlx5::DataSegment>(header), entry(kFirstStride, 512, 0), entry(kSecondStride, 8, 40)}};
     // From the second entry of round 1 to the first byte of round 3.
     bench->raise_rdma(kWrite, FakeMlx5::kIndirectKey, 520 + 512, 8 + 520 + 1);
     REQUIRE(bench->serve() && bench->fake.errors == 0);
     for (u64 page = 0; page < kPages.size(); ++page) {
-        REQUIRE(bench->permission(page) == (page == 45 || page == 18 || page == 50 || page == 27 ? 3 : 0));
+        const bool wanted = page == 40 + kSecondStride / kPageSize || page == 2 * kFirstStride / kPageSize ||
+                            page == 40 + 2 * kSecondStride / kPageSize ||
+                            page == 3 * kFirstStride / kPageSize;
+        REQUIRE(bench->permission(page) == (wanted ? 3 : 0));
     }
 }
 

@@ -10,6 +10,8 @@ using mlx5::Registration;
 
 constexpr u64 kStart = kArena.value * kPageSize;
 constexpr u64 kTiB = 1024 * kGiB;
+// 1 TiB where pages are 4 KiB.
+constexpr u64 kVast = kPageSize << 28;
 constexpr u64 kFourLevels = u64{1} << 47;
 constexpr u64 kFiveLevels = u64{1} << 56;
 constexpr Registration kImplicit{0, ~u64{0}, 0, 0, 0};
@@ -39,8 +41,8 @@ void an_older_card_has_small_explicit_regions_only() {
 }
 
 void leaves_grow_only_for_five_levels_of_paging() {
-    EXPECT_EQ(plan({kStart, kTiB - kPageSize, kStart, 0, 0})->leaf_shift, 0);
-    EXPECT_EQ(plan({kStart, kTiB, kStart, 0, 0})->leaf_shift, 30);
+    EXPECT_EQ(plan({kStart, kVast - kPageSize, kStart, 0, 0})->leaf_shift, 0);
+    EXPECT_EQ(plan({kStart, kVast, kStart, 0, 0})->leaf_shift, 30);
     EXPECT_EQ(plan(kImplicit)->leaf_shift, 30);
     EXPECT_EQ(plan(kImplicit, FakeMlx5::connectx(), kFiveLevels)->leaf_shift, 34);
 }
@@ -50,7 +52,7 @@ void leaves_tile_a_region_whatever_its_iova() {
     for (int round = 0; round < 300; ++round) {
         const u64 address = random.below(kTiB);
         const u64 iova = random.below(kFiveLevels) / kPageSize * kPageSize + address % kPageSize;
-        const paging::RegionSpec spec = *plan({address, kTiB + random.below(16 * kTiB), iova, 0, 0});
+        const paging::RegionSpec spec = *plan({address, kVast + random.below(16 * kTiB), iova, 0, 0});
         const u64 last = spec.leaf_index(spec.pages().last());
         REQUIRE(spec.leaf(0).bytes.first.value == iova && spec.leaf(0).pages.first == spec.pages().first);
         REQUIRE(spec.leaf(last).bytes.end == spec.bytes().end &&

@@ -113,7 +113,7 @@ private:
         return true;
     }
 
-    static constexpr unsigned long kCacheMib = 1;
+    static constexpr unsigned long kCacheMib = 256 * kPageSize / kMiB;
 
     const Setting memory_;
     const AddressSpace space_;

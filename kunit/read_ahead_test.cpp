@@ -109,7 +109,7 @@ void interleaved_streams_in_both_directions_take_few_faults() {
             faults += fake->transfer(PageRange::of(kPages.first + stream * kLength + offset, 1), true);
         }
     }
-    EXPECT(faults <= kStreams * 10);
+    EXPECT(faults <= kStreams * (8 + kLength / paging::kMostBroughtIn));
 }
 
 void a_stream_is_never_more_than_4_mib_ahead() {
@@ -131,7 +131,7 @@ void a_block_filled_out_of_order_is_brought_in() {
         faults +=
             fake->transfer(PageRange::of(kPages.first + kBlockPages + random.below(kBlockPages), 1), true);
     }
-    EXPECT(faults <= 14);
+    EXPECT(faults <= 14 + (kBlockPages - 1) / paging::kMostBroughtIn);
     EXPECT_EQ(written_pages(), kBlockPages);
 }
 
@@ -161,7 +161,7 @@ u64 faults_of_random_reads(FakeRegion& fake) {
     Random random(4);
     u64 faults = 0;
     for (int read = 0; read < 500; ++read) {
-        faults += fake.transfer(PageRange::of(kPages.first + random.below(kPages.size()), 1), false);
+        faults += fake.transfer(PageRange::of(kPages.first + random.below(paging::kWidestLook), 1), false);
     }
     return faults;
 }
@@ -188,8 +188,9 @@ void a_leaf_that_has_stopped_looking_soon_looks_again() {
 SUITE(read_ahead, CASE(every_plan_keeps_to_the_limits), CASE(a_lone_fault_looks_no_further_than_64_kib),
       CASE(interleaved_streams_in_both_directions_take_few_faults),
       CASE(a_stream_is_never_more_than_4_mib_ahead), CASE(a_block_filled_out_of_order_is_brought_in),
-      CASE(scattered_touches_bring_in_nothing), CASE(a_wide_stride_brings_in_nothing<64 * kKiB>),
-      CASE(a_wide_stride_brings_in_nothing<21000>), CASE(random_reads_of_resident_memory_take_few_faults),
+      CASE(scattered_touches_bring_in_nothing), CASE(a_wide_stride_brings_in_nothing<16 * kPageSize>),
+      CASE(a_wide_stride_brings_in_nothing<5 * kPageSize + kPageSize / 8>),
+      CASE(random_reads_of_resident_memory_take_few_faults),
       CASE(a_leaf_that_has_stopped_looking_soon_looks_again));
 
 }  // namespace pager::test::read_ahead

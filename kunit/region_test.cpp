@@ -45,6 +45,22 @@ void device_never_has_more_than_the_cpu() {
     }
 }
 
+// Where pages are 64 KiB, it is many blocks long.
+void a_huge_page_is_mapped_in_part_and_can_be_split() {
+    constexpr PageRange kHuge = PageRange::of(kArena, pages_in(u64{1} << PAGER_PMD_SHIFT));
+    constexpr PageRange kInner{kHuge.first + 3, kHuge.end - 5};
+    map(kHuge);
+    pager_test_touch(kHuge.first.value, true);
+    REQUIRE(folio_end(cpu_frame(kHuge.first)) - cpu_frame(kHuge.first) == kHuge.size());
+    const Owned<FakeRegion> fake = FakeRegion::open(kInner);
+    REQUIRE(!!fake);
+    EXPECT(fake->device.reaches(kInner, true) && fake->device.is_within_cpu(kInner));
+    map(PageRange::of(kHuge.first + kHuge.size() / 2, 1));
+    EXPECT(fake->device.is_within_cpu(kInner));
+    fake->transfer(kInner, true);
+    EXPECT(fake->device.is_within_cpu(kInner));
+}
+
 void a_read_only_region_gives_no_write_permission() {
     map(kPages);
     fill(kPages);
@@ -165,6 +181,7 @@ void each_allocation_may_fail() {
 
 SUITE(region, CASE(device_never_has_more_than_the_cpu<Kind::kExplicit>),
       CASE(device_never_has_more_than_the_cpu<Kind::kImplicit>),
+      CASE(a_huge_page_is_mapped_in_part_and_can_be_split),
       CASE(a_read_only_region_gives_no_write_permission), CASE(read_ahead_stays_within_the_region),
       CASE(read_only_memory_can_be_read_and_not_written),
       CASE(a_page_is_dirtied_if_the_device_could_write_it<Kind::kExplicit>),
