@@ -7,7 +7,7 @@ include $(src)/kmod/cxx.mk
 include $(src)/shim/compat/features.mk
 
 obj-m += rdma_pager.o
-rdma_pager-y := kmod.o shim/module.o $(pager-facilities)
+rdma_pager-y := kmod.o shim/module.o shim/identity.o $(pager-facilities)
 rdma_pager-y += shim/mlx5_exports.o shim/rxe_exports.o shim/hfi1_exports.o
 
 obj-m += rdma_pager_example.o
@@ -33,6 +33,7 @@ rdma_pager_kunit-y := $(addprefix kunit/,suites.o harness.o race.o held_work.o s
 watched := $(patsubst shim/linux/%,kunit/watched_%,$(filter-out %/injection.o,$(pager-facilities)))
 rdma_pager_kunit-y += $(watched) shim/linux/injection.o
 $(foreach object,$(watched),$(eval CFLAGS_$(object) := -finstrument-functions))
+CFLAGS_kunit/watched_trace.o := -DPAGER_TRACE_SYSTEM=rdma_pager_kunit
 $(obj)/kunit/watched_%.o: $(src)/shim/linux/%.c FORCE
 	$(call if_changed_rule,cc_o_c)
 LDFLAGS_rdma_pager_kunit.o := \
