@@ -22,6 +22,8 @@ constexpr u64 kFillingFaults = 12;
 constexpr u64 kFillingPages = kBlockPages / 16;
 // Or when it is busy, and so are this many, and most, of the blocks around it.
 constexpr u64 kBusyBlocks = 4;
+// All of it, unless pages are so large that a block is more than a guess may bring in.
+constexpr u64 kFilledAtOnce = std::min(kBlockPages, kMostBroughtIn);
 
 template <size_t Count>
 u64 by_streak(const std::array<u64, Count>& steps, unsigned streak) {
@@ -118,8 +120,9 @@ void keep_within(Plan& plan, PageRange& range, u64 distance) {
 }
 
 void settle_bring_in(Plan& plan, const Evidence& evidence, const Miss& miss, u64 limit) {
-    const bool filling = is_filling(evidence) && plan.bring_in.size() < kBlockPages;
-    plan.bring_in = (filling ? block_around(miss.gap.first) : plan.bring_in) & miss.bounds;
+    const bool filling = is_filling(evidence) && plan.bring_in.size() < kFilledAtOnce;
+    const PageRange around = PageRange::of(miss.gap.first.align_down(kFilledAtOnce), kFilledAtOnce);
+    plan.bring_in = (filling ? around : plan.bring_in) & miss.bounds;
     if (plan.bring_in.empty()) {
         return;
     }
