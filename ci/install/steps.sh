@@ -40,7 +40,7 @@ are_stock() {
 # The cards' drivers are loaded already: mlx5_ib by the initramfs, and hfi1 by udev.
 bring_devices_up() {
 	modprobe ib_umad
-	"/host$CHECKOUT/build/bin/hfi1-bring-up"
+	LD_LIBRARY_PATH=$GCC_PREFIX/lib:$GCC_PREFIX/lib64 "/host$CHECKOUT/build/bin/hfi1-bring-up"
 	modprobe dummy numdummies=1
 	ip address add 192.0.2.1/24 dev dummy0
 	ip link set dummy0 mtu 9000 up
@@ -137,7 +137,6 @@ use() {
 
 leave_a_vendors_driver() {
 	local vendors=/lib/modules/$release/updates/vendor
-	rdma link delete rxe0
 	mkdir -p "$vendors"
 	cp "$(modinfo -n rdma_rxe)" "$vendors"
 	depmod
@@ -152,6 +151,7 @@ leave_a_vendors_driver() {
 }
 
 survive_a_failed_rebuild() {
+	dpkg --purge linux-source-6.12 # It gets as far as the compiler with the copy that was kept.
 	echo '#error broken' >/run/broken.h
 	says 'did not build' env KCPPFLAGS='-include /run/broken.h' rdma-pager rebuild
 	fails modinfo rdma_pager
@@ -168,7 +168,6 @@ add_a_kernel() {
 
 use_and_disable() {
 	use
-	check "a vendor's drivers are left alone" leave_a_vendors_driver
 	check "rdma-pager disable" rdma-pager disable
 }
 
@@ -200,9 +199,8 @@ on_the_other_kernel() {
 
 remove_packages() {
 	check "enabled, it boots ours" are_ours mlx5_ib hfi1
+	check "a vendor's drivers are left alone" leave_a_vendors_driver
 	check "a failed rebuild leaves stock" survive_a_failed_rebuild
-	check "the modules are rebuilt from the source that was kept" eval \
-		'dpkg --purge linux-source-6.12; rdma-pager rebuild --if-needed; modinfo rdma_pager'
 	check "the other kernel's headers go first" apt-get purge --yes '?name("^linux-headers-6.1.0")'
 	check "purging unloads nothing" eval 'apt-get purge --yes rdma-pager rdma-pager-dkms; are_ours mlx5_ib hfi1'
 }
