@@ -10,11 +10,14 @@ pager-facilities := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/shim/linu
 
 c-only-flags := -std=% -W% -g -gdwarf% -fstrict-flex-arrays% -fms-extensions
 
+# The module loader knows no unique symbols, and the kernel has no libgcc for arm64's atomics to call.
+cxx-only-flags := $(if $(CONFIG_CC_IS_GCC),-fno-gnu-unique) $(if $(CONFIG_ARM64),-mno-outline-atomics)
+
 # pahole cannot read C++ types, so the debug information stops at line tables.
 cxx_flags = -Wp,-MMD,$(depfile) $(filter-out $(c-only-flags),$(_c_flags) $(modkern_cflags)) \
 	$(filter -Wa$(comma)% -Wframe-larger-than=%,$(_c_flags)) \
 	-std=gnu++20 -ffreestanding -fbuiltin -fno-exceptions -fno-rtti \
-	-fno-threadsafe-statics -fno-gnu-unique -g1 -I$(src)/kmod -Wall -Wextra -Werror
+	-fno-threadsafe-statics $(strip $(cxx-only-flags)) -g1 -I$(src)/kmod -Wall -Wextra -Werror
 
 # All the C++ of a module, $(cxx-sources), is one translation unit.
 # An inline function that two objects both emitted would leave ftrace's table pointing into a discarded section.

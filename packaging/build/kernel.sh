@@ -39,7 +39,8 @@ need_supported() {
 	6.1 | 6.12) ;;
 	*) refuse "rdma_pager does not support Linux $(series_of "$1")." "use Linux 6.1 or 6.12, or look for a newer rdma_pager." ;;
 	esac
-	[ -n "$(drivers_of "$1")" ] ||
+	# The KUnit suites need no driver.
+	[ -n "$(drivers_of "$1")" ] || grep -qx CONFIG_KUNIT=y "$1/.config" ||
 		refuse "Linux $(release_of "$1") has none of mlx5_ib, hfi1 and rdma_rxe as a module." "use Debian's standard kernel."
 }
 
