@@ -11,8 +11,13 @@ bool pager_caller_has_mm(const struct mm_struct *mm)
 
 int pager_copy_from_caller(void *to, u64 from, size_t bytes)
 {
+#ifdef INLINE_COPY_FROM_USER
+	/* Such an architecture, arm64 for one, exports no unchecked form. */
+	return copy_from_user(to, u64_to_user_ptr(from), bytes) ? -EFAULT : 0;
+#else
 	/* The checked form would look the destination up in the slab allocator for each request. */
 	return _copy_from_user(to, u64_to_user_ptr(from), bytes) ? -EFAULT : 0;
+#endif
 }
 
 bool pager_module_get(struct module *module)

@@ -115,6 +115,8 @@ class Verdicts(VmTest):
             ("--set costs", "'costs' is not KEY=VALUE"),
             ("--nic connectx --set a=1,bus=2", "is not KEY=VALUE"),
             ("--nic rxe --set a=1", "--set needs a card model"),
+            ("--nic rxe --kernel 6.1", "needs Linux 6.12"),
+            ("--scheme memory --kernel 6.1", "has no --scheme memory"),
             ("--timeout 0", "not a positive number"),
             ("--expect-log (", "not a regular expression"),
             ("--loss 5", "need --peer"),
