@@ -8,11 +8,11 @@
 #include <linux/pgtable.h>
 #include <pager_features.h>
 
-#if __has_include(<linux/filelock.h>)
+#ifdef PAGER_HAS_FILELOCK_H
 #include <linux/filelock.h>
 #endif
 
-#if __has_include(<linux/iommu-dma.h>)
+#ifdef PAGER_HAS_IOMMU_DMA_H
 #include <linux/iommu-dma.h>
 #else
 /* An IOMMU shows in get_dma_ops(). */

@@ -35,7 +35,7 @@ static inline int compat_set_memory_resume(u32 *in, u64 token, bool error)
 
 #else
 
-#define compat_has_memory_scheme(mdev) false
+#define compat_has_memory_scheme(mdev) ((void)(mdev), false)
 #define MLX5_CAP_ODP_SCHEME MLX5_CAP_ODP
 /* Only that scheme lists such keys. */
 enum { MLX5_MKEY_IMPLICIT_CHILD = MLX5_MKEY_INDIRECT_DEVX + 1 };
@@ -59,7 +59,7 @@ static inline int compat_set_memory_resume(u32 *in, u64 token, bool error)
 #define compat_has_wide_entries(mdev) MLX5_CAP_GEN_2(mdev, umr_log_entity_size_5)
 #else
 /* Whatever the card can do, umr.c sends five bits of an entry's size. */
-#define compat_has_wide_entries(mdev) false
+#define compat_has_wide_entries(mdev) ((void)(mdev), false)
 #endif
 
 static inline bool compat_reads_may_relax(struct mlx5_core_dev *mdev)
@@ -141,7 +141,7 @@ static inline void compat_settle_loan(struct mlx5_ib_mr *loan, bool keep)
 #ifdef PAGER_HAS_MLX5_DATA_DIRECT
 #define compat_is_data_direct(mr) ((mr)->data_direct)
 #else
-#define compat_is_data_direct(mr) false
+#define compat_is_data_direct(mr) ((void)(mr), false)
 
 static inline int mlx5r_umr_update_data_direct_ksm_pas(struct mlx5_ib_mr *mr, unsigned int flags)
 {

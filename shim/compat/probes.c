@@ -10,8 +10,16 @@
 #include <linux/pgtable.h>
 #include <linux/workqueue.h>
 
+#ifdef PROBE_FILELOCK_H
+#include <linux/filelock.h>
+#endif
+
+#ifdef PROBE_IOMMU_DMA_H
+#include <linux/iommu-dma.h>
+#endif
+
 #ifdef PROBE_WORK_DISABLE
-static_assert(sizeof(&disable_delayed_work_sync));
+static_assert(sizeof(disable_delayed_work_sync(NULL)));
 #endif
 
 #ifdef PROBE_KERNEL_FILE_OPEN
@@ -23,7 +31,7 @@ static_assert(sizeof(pgdp_get(NULL)) && sizeof(pmdp_get_lockless(NULL)));
 #endif
 
 #ifdef PROBE_DMA_DEV_NEED_SYNC
-static_assert(sizeof(&dma_dev_need_sync));
+static_assert(sizeof(dma_dev_need_sync(NULL)));
 #endif
 
 #ifdef PROBE_MLX5_MEMORY_SCHEME
