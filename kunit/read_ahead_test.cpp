@@ -72,6 +72,29 @@ void every_plan_keeps_to_the_limits() {
     EXPECT(brought > 1000);
 }
 
+void lower_limits_cut_a_plan_short_and_say_so() {
+    Random random(5);
+    u64 cut = 0;
+    for (int round = 0; round < 20000; ++round) {
+        const Evidence evidence = random_evidence(random);
+        const Miss miss = random_miss(random);
+        const paging::Limits limits{random.below(paging::kWidestLook) >> random.below(16),
+                                    random.below(paging::kMostBroughtIn) >> random.below(12)};
+        const auto within = [&](u64 pages) {
+            return PageRange{miss.needed.first.back(pages), miss.needed.end + pages};
+        };
+        const Plan whole = paging::plan_read_ahead(evidence, miss);
+        const Plan plan = paging::plan_read_ahead(evidence, miss, limits);
+        REQUIRE(!whole.limited && plan.first_look.contains(miss.needed));
+        REQUIRE(plan.map_if_present.contains(plan.first_look) && plan.map_if_present.contains(plan.bring_in));
+        REQUIRE((whole.map_if_present & within(limits.look)).contains(plan.map_if_present));
+        REQUIRE((whole.bring_in & within(limits.bring_in)).contains(plan.bring_in));
+        REQUIRE(plan.limited || plan.map_if_present == whole.map_if_present);
+        cut += plan.limited ? 1 : 0;
+    }
+    EXPECT(cut > 1000);
+}
+
 void a_lone_fault_looks_no_further_than_64_kib() {
     const PageRange page = PageRange::of(kArena + 1000, 1);
     Evidence evidence;
@@ -185,7 +208,8 @@ void a_leaf_that_has_stopped_looking_soon_looks_again() {
 
 }  // namespace
 
-SUITE(read_ahead, CASE(every_plan_keeps_to_the_limits), CASE(a_lone_fault_looks_no_further_than_64_kib),
+SUITE(read_ahead, CASE(every_plan_keeps_to_the_limits), CASE(lower_limits_cut_a_plan_short_and_say_so),
+      CASE(a_lone_fault_looks_no_further_than_64_kib),
       CASE(interleaved_streams_in_both_directions_take_few_faults),
       CASE(a_stream_is_never_more_than_4_mib_ahead), CASE(a_block_filled_out_of_order_is_brought_in),
       CASE(scattered_touches_bring_in_nothing), CASE(a_wide_stride_brings_in_nothing<64 * kKiB>),

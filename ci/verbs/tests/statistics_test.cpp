@@ -2,15 +2,34 @@
 // The counters and details that the rdma tool shows for a region.
 #include "verbs/fixtures/verbs_test.hpp"
 
+#include <unistd.h>
+
+#include <format>
+
 namespace verbs {
 namespace {
 
 // A window of firmware's hints, so that both schemes map the same pages.
 constexpr size_t kPages = 16;
 
-// The tool lists only on-demand regions, and each test has one.
+// Only on-demand regions have counters, and each test has one.
 uint64_t statistic(const std::string& name) {
     return number_after(name, run_program({"rdma", "stat", "show", "mr"}));
+}
+
+// Without the numbers that the kernel gives to regions and domains in turn.
+std::string listing(std::vector<std::string> command) {
+    std::string text = run_program(std::move(command));
+    for (const std::string_view label : {" mrn ", " pdn "}) {
+        for (size_t at = text.find(label); at != std::string::npos; at = text.find(label, at)) {
+            text.erase(at, text.find(' ', at + label.size()) - at);
+        }
+    }
+    return text;
+}
+
+std::string details(const Region& region, uint64_t length, const std::string& kind) {
+    return std::format("dev mlx5_0 rkey {0:#x} lkey {0:#x} mrlen {1} pid {2} comm verbs-tests {3}\n", region.get()->lkey, length, getpid(), kind);
 }
 
 VERBS_SUITE(CardStatistics, CardTest);
@@ -33,10 +52,21 @@ TEST_P(CardStatistics, CountPrefetchesInPages) {
     EXPECT_EQ(statistic("page_faults"), 0);
 }
 
-TEST_P(CardStatistics, NameTheKindOfRegion) {
-    const Buffer buffer = untouched(kPage);
-    const std::string listing = run_program({"rdma", "-dd", "resource", "show", "mr"});
-    EXPECT_TRUE(listing.contains(std::string("odp ") + name_of(kind()))) << listing;
+// The stock driver passes these two as well, so the listings are its own to the letter.
+TEST_P(CardStatistics, ListRegionsWhileTheyLast) {
+    const Buffer other = pinned(kPage);
+    Buffer buffer = untouched(kPage);
+    EXPECT_EQ(listing({"rdma", "stat", "show", "mr"}), "dev mlx5_0 \ndev mlx5_0 page_faults 0 page_invalidations 0 page_prefetch 0 \n");
+    buffer.region.deregister();
+    EXPECT_EQ(listing({"rdma", "stat", "show", "mr"}), "dev mlx5_0 \n");
+}
+
+TEST_P(CardStatistics, DescribeEachRegion) {
+    const Buffer other = pinned(kPage);
+    const Buffer buffer = untouched(kPages * kPage);
+    const uint64_t length = kind() == RegionKind::kExplicit ? buffer.memory.size() : SIZE_MAX;
+    EXPECT_EQ(listing({"rdma", "-dd", "resource", "show", "mr"}),
+              details(other.region, kPage, "") + details(buffer.region, length, std::format("drv_odp {} ", name_of(kind()))));
 }
 
 // Stock counts an implicit region's invalidations on its leaves, where the tool does not look.
