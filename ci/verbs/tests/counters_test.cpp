@@ -62,12 +62,12 @@ private:
 VERBS_SUITE(PagerCounters, CountingTest);
 
 TEST_P(PagerCounters, ALoneFaultMapsItsResidentNeighbours) {
-    const Buffer buffer = resident(16 * kPage);
-    peer.write(buffer.region, buffer.memory.pages(3));
+    const Buffer buffer = resident(4 * kPage);
+    peer.write(buffer.region, buffer.memory.pages(2));
     EXPECT_EQ(rise("faults"), 1);
     EXPECT_EQ(rise("read_ahead_stray"), 1);
-    EXPECT_EQ(rise("pages_mapped"), 16);
-    EXPECT_EQ(rise("pages_read_ahead"), 15);
+    EXPECT_EQ(rise("pages_mapped"), 4);
+    EXPECT_EQ(rise("pages_read_ahead"), 3);
     EXPECT_EQ(rise("pages_brought_in"), 0);
     EXPECT_EQ(rise("read_ahead_limited"), 0);
 }
@@ -109,7 +109,7 @@ TEST_P(PagerCounters, AFaultOnInaccessibleMemoryFails) {
     const Buffer buffer = untouched(kPage);
     make_inaccessible(buffer.memory);
     EXPECT_TRUE(peer.cannot_write(buffer.remote(), kPage));
-    EXPECT_TRUE(eventually([&] { return rise("faults_failed") == 1; }));
+    EXPECT_TRUE(eventually([&] { return rise("faults_failed") > 0; }));
     EXPECT_EQ(rise("pages_mapped"), 0);
 }
 

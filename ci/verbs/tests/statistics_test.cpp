@@ -29,7 +29,8 @@ std::string listing(std::vector<std::string> command) {
 }
 
 std::string details(const Region& region, uint64_t length, const std::string& kind) {
-    return std::format("dev mlx5_0 rkey {0:#x} lkey {0:#x} mrlen {1} pid {2} comm verbs-tests {3}\n", region.get()->lkey, length, getpid(), kind);
+    return std::format("dev mlx5_0 rkey {0:#x} lkey {0:#x} mrlen {1} pid {2} comm verbs-tests {3}\n",
+                       region.get()->lkey, length, getpid(), kind);
 }
 
 VERBS_SUITE(CardStatistics, CardTest);
@@ -56,7 +57,8 @@ TEST_P(CardStatistics, CountPrefetchesInPages) {
 TEST_P(CardStatistics, ListRegionsWhileTheyLast) {
     const Buffer other = pinned(kPage);
     Buffer buffer = untouched(kPage);
-    EXPECT_EQ(listing({"rdma", "stat", "show", "mr"}), "dev mlx5_0 \ndev mlx5_0 page_faults 0 page_invalidations 0 page_prefetch 0 \n");
+    EXPECT_EQ(listing({"rdma", "stat", "show", "mr"}),
+              "dev mlx5_0 \ndev mlx5_0 page_faults 0 page_invalidations 0 page_prefetch 0 \n");
     buffer.region.deregister();
     EXPECT_EQ(listing({"rdma", "stat", "show", "mr"}), "dev mlx5_0 \n");
 }
@@ -66,7 +68,8 @@ TEST_P(CardStatistics, DescribeEachRegion) {
     const Buffer buffer = untouched(kPages * kPage);
     const uint64_t length = kind() == RegionKind::kExplicit ? buffer.memory.size() : SIZE_MAX;
     EXPECT_EQ(listing({"rdma", "-dd", "resource", "show", "mr"}),
-              details(other.region, kPage, "") + details(buffer.region, length, std::format("drv_odp {} ", name_of(kind()))));
+              details(other.region, kPage, "") +
+                  details(buffer.region, length, std::format("drv_odp {} ", name_of(kind()))));
 }
 
 // Stock counts an implicit region's invalidations on its leaves, where the tool does not look.
