@@ -75,6 +75,18 @@ meet_peer() {
 	[ -z "$RDMA_PAGER_PEER_ADDRESS" ] || read -r _ <&4
 }
 
+# Tells the host where each of our modules has been loaded.
+wait_for_debugger() {
+	local module
+	set --
+	for module in /lib/modules/"$($busybox uname -r)"/updates/*.ko; do
+		module=/sys/module/$($busybox basename "$module" .ko)/sections
+		set -- "$@" "$module"/.text* "$module"/.rodata* "$module"/.data* "$module"/.bss*
+	done
+	event sections "$($busybox grep -Hs '' "$@" | $busybox tr '\n' ' ')"
+	read -r _ <&4
+}
+
 set_up_link() {
 	modprobe virtio_net
 	ip address add "$RDMA_PAGER_ADDRESS/24" dev eth0
@@ -179,6 +191,7 @@ cd "$RDMA_PAGER_DIRECTORY" || power_off
 stage "setting the machine up" set_up_machine
 stage "bringing the device up" bring_up
 meet_peer ready
+[ -z "$RDMA_PAGER_GDB" ] || wait_for_debugger
 if [ $# = 0 ]; then run_shell; else run_command "$@"; fi
 meet_peer exited $?
 stage "unloading the driver" unload

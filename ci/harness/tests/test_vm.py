@@ -119,6 +119,7 @@ class Verdicts(VmTest):
             ("--expect-log (", "not a regular expression"),
             ("--loss 5", "need --peer"),
             ("--loss 100", "not a percentage"),
+            ("--gdb --nic rxe --peer true", "--gdb is for one guest"),
             ("--timed --numa", "--timed has one CPU"),
             ("--kernel-log no/such/file", "cannot write"),
         ):

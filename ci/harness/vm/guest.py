@@ -32,13 +32,13 @@ class LinkEnd:
 
 
 class Guest:
-    """The guest reports events, one to a line: ready, exited STATUS, done, failed STAGE, dumped."""
+    """The guest reports an event a line: ready, sections LIST, exited STATUS, done, failed STAGE, dumped."""
 
     def __init__(
         self, options: Options, directory: Path, qemu: subprocess.Popen[bytes], control: socket.socket
     ) -> None:
         self._options = options
-        self._directory = directory
+        self.directory = directory
         self._qemu = qemu
         self._control = control
         self._relayed = {"stdout": 0, "stderr": 0}
@@ -59,10 +59,10 @@ class Guest:
             self._control.sendall(f"{word}\n".encode())
 
     def text(self, name: str) -> str:
-        return (self._directory / name).read_text(errors="replace")
+        return (self.directory / name).read_text(errors="replace")
 
     def relay(self, name: str, destination: BinaryIO) -> None:
-        with (self._directory / name).open("rb") as file:
+        with (self.directory / name).open("rb") as file:
             file.seek(self._relayed[name])
             data = file.read()
         self._relayed[name] += len(data)

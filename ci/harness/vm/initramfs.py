@@ -47,6 +47,8 @@ def _job(options: Options, variables: dict[str, str]) -> bytes:
         environment |= {"RDMA_PAGER_DISK": "/dev/vda", "RDMA_PAGER_SWAP": "/dev/vdb"}
     if coverage := os.environ.get("RDMA_PAGER_COVERAGE"):
         environment["RDMA_PAGER_COVERAGE"] = coverage
+    if options.gdb:
+        environment["RDMA_PAGER_GDB"] = "1"
     if options.pmem:
         environment["RDMA_PAGER_PMEM"] = "/dev/pmem0"
     lines = [f"export {name}={shlex.quote(value)}" for name, value in environment.items()]

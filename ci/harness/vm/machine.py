@@ -4,6 +4,7 @@
 from pathlib import Path
 
 from .. import build
+from . import debugger
 from .options import MODELS, Options
 
 MEMORY_MIB = 2048
@@ -36,6 +37,7 @@ def command(options: Options, image: Path, directory: Path, control: int) -> lis
         *_ports(options, directory, control),
         *share("host", Path("/"), ",readonly=on"),
         *share("current", Path.cwd(), ""),
+        *(debugger.qemu_arguments(directory) if options.gdb else ()),
         *(_disks(directory) if options.disk else ()),
         *(_cards(options) if options.nic in MODELS else ()),
     ]

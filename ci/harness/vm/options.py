@@ -38,6 +38,7 @@ class Options:
     timeout: float | None
     expect_log: list[re.Pattern[str]]
     kernel_log: Path | None
+    gdb: bool
     no_build: bool
     command: list[str]
 
@@ -66,6 +67,7 @@ def _conflicts(options: Options) -> list[tuple[bool, str]]:
         (options.nic == "rxe" and options.kernel == "6.1", "--nic rxe needs Linux 6.12, not --kernel 6.1"),
         (options.timed and options.numa, "--timed has one CPU, and --numa needs two"),
         (options.timed and linked, "--timed cannot keep two guests on one clock"),
+        (linked and options.gdb, "--gdb is for one guest, and --peer makes two"),
         (linked and options.nic != "rxe", "--peer needs --nic rxe"),
         (not linked and bool(options.peer_driver or options.loss), "--peer-driver and --loss need --peer"),
     ]
@@ -143,5 +145,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_seconds, metavar="SECONDS", help=f"default {DEFAULT_TIMEOUT}; none for a shell")
     repeated("--expect-log", "REGEX", "kernel log lines that do not fail the run", type=_pattern)
     add("--kernel-log", type=_writable, metavar="FILE", help="save the whole kernel log")
+    flag("--gdb", "hold the command back until gdb has attached, and set no time limit")
     flag("--no-build", "use what is built already")
     return parser

@@ -2,6 +2,7 @@
 """A whole run of ci/vm: build, boot one guest or two, pass the output on, and give the verdict."""
 
 import os
+import shlex
 import shutil
 import socket
 import sys
@@ -11,7 +12,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from .. import build, kernels, tell
-from . import kernel_log
+from . import debugger, kernel_log
 from .guest import Guest, LinkEnd, boot
 from .options import DEFAULT_TIMEOUT, MODELS, Options
 
@@ -45,8 +46,13 @@ def run(options: Options) -> int:
 def _attempt(options: Options, may_repeat: bool) -> int:
     with ExitStack() as stack:
         guests = _boot_all(options, stack)
-        timeout = options.timeout or (DEFAULT_TIMEOUT if options.command else float("inf"))
-        in_time = _supervise(guests, time.monotonic() + timeout)
+        timeout = options.timeout or (
+            DEFAULT_TIMEOUT if options.command and not options.gdb else float("inf")
+        )
+        deadline = time.monotonic() + timeout
+        if options.gdb:
+            _await_debugger(guests[0], options.kernel, deadline)
+        in_time = _supervise(guests, deadline)
         if may_repeat and any(
             kernel_log.hit_stale_breakpoint_in_boot(each.text("kernel")) for each in guests
         ):
@@ -90,6 +96,16 @@ def _wait(guests: list[Guest], reached: Callable[[Guest], bool], deadline: float
         if finished or time.monotonic() > deadline:
             return finished
         time.sleep(POLL_SECONDS)
+
+
+def _await_debugger(guest: Guest, kernel: str, deadline: float) -> None:
+    _wait([guest], lambda _: guest.event("sections") is not None, deadline)
+    if (sections := guest.event("sections")) is None:
+        return
+    script = debugger.write_script(guest.directory, kernel, sections)
+    tell(f"ci/vm: waiting for gdb -x {shlex.quote(str(script))}")
+    if _wait([guest], lambda _: debugger.has_attached(guest.directory), deadline):
+        guest.order("go")
 
 
 def _supervise(guests: list[Guest], deadline: float) -> bool:
