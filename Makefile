@@ -13,7 +13,7 @@
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := modules
 .DELETE_ON_ERROR:
-.PHONY: modules devices programs setup demo test test-full coverage lint clean
+.PHONY: modules devices programs setup demo test test-full coverage lint compile_commands.json clean
 
 # Asked for on first use, and once: most targets need no kernel.
 provided = $(or $(shell ci/provide $1),$(error ci/provide $1 failed))
@@ -42,5 +42,8 @@ lint:
 	@ci/install-packages base lint
 	@ci/lint $(FILES)
 
+compile_commands.json: hosted-compilers
+	@ci/compile-commands
+
 clean:
-	rm -rf build
+	rm -rf build compile_commands.json

@@ -1,27 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """For each linter, the commands that check a list of files. Paths are relative to the checkout."""
 
-import json
-import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import BUILD, CHECKOUT, Failure, build, cache, kernels
-from .step import Step, output_of
-from .suites import listing
+from . import BUILD, CHECKOUT, Failure, build, cache, compile_commands, kernels
+from .step import Step
 
 CLANG_FORMAT = "clang-format-22"
 CLANG_TIDY = "clang-tidy-22"
 RUFF = "ruff=0.16"
-# kbuild's own flags are for GCC, and freestanding code needs none of them to parse.
-FREESTANDING = ("kmod", "kunit")
-FREESTANDING_FLAGS = (
-    "-std=c++20 -ffreestanding -fno-exceptions -fno-rtti -Wall -Wextra "
-    f"-Iinclude -Ikmod -I. -isystem build/modules/{kernels.SERIES}/tree"
-)
-FUZZERS = Path("ci/fuzz")
 WORK = BUILD / "lint"
 
 
@@ -65,45 +55,10 @@ def _clang_tidy(files: list[Path]) -> Iterator[Check]:
     sources = _with_suffix(files, ".cpp") or _with_suffix(files, ".hpp")
     if not sources:
         return
-    commands = {
-        file: f"c++ {FREESTANDING_FLAGS} -c {file}" for file in sources if file.parts[0] in FREESTANDING
-    }
-    fuzzers = [file for file in sources if file.is_relative_to(FUZZERS)]
-    if commands or fuzzers:
-        build.make_modules(kernels.SERIES)  # For the headers that kbuild generates.
-    if len(commands) + len(fuzzers) < len(sources):
-        commands |= _hosted_compile_commands()
-    if fuzzers:
-        commands = _planned_commands("clang++", ["fuzzers"]) | commands
-    WORK.mkdir(parents=True, exist_ok=True)
-    database = [{"directory": str(CHECKOUT), "file": str(f), "command": line} for f, line in commands.items()]
-    (WORK / "compile_commands.json").write_text(json.dumps(database, indent=1))
+    compile_commands.write(compile_commands.of_cxx(sources), WORK)
     quiet = ("--quiet", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments")
     for source in sources:
         yield Check(f"clang-tidy {source}", [CLANG_TIDY, *quiet, "-p", WORK, source])
-
-
-def _hosted_compile_commands() -> dict[Path, str]:
-    extra = {target for suite in listing.load(CHECKOUT / "ci/suites") for target in suite.make}
-    targets = ["devices", "programs", *sorted(extra)]
-    for target in targets:
-        build.make(target)  # For the headers that the build generates.
-    # Left to itself, clang reads the C++ library of the system's older GCC.
-    library = f"--gcc-install-dir={Path(output_of('g++', '-print-libgcc-file-name')).parent}"
-    return _planned_commands("g++ ", targets, library)
-
-
-def _planned_commands(compiler: str, targets: list[str], *more_flags: str) -> dict[Path, str]:
-    commands: dict[Path, str] = {}
-    plan = output_of("make", "-C", CHECKOUT, "--dry-run", "--always-make", *targets)
-    for line in plan.replace("\\\n", " ").splitlines():
-        if line.startswith(compiler):
-            words = shlex.split(line)
-            flags = [word for word in words if not word.endswith(".cpp")]
-            commands |= {
-                Path(word): shlex.join([*flags, *more_flags, word]) for word in words if word.endswith(".cpp")
-            }
-    return commands
 
 
 def _checkpatch(files: list[Path]) -> Iterator[Check]:
@@ -162,7 +117,7 @@ def _mypy(files: list[Path]) -> Iterator[Check]:
     for directory, scripts in by_directory.items():
         # As Python does, look for imports beside a script, but not beside a module of a package.
         search = "" if (CHECKOUT / directory / "__init__.py").exists() else str(directory)
-        if directory == FUZZERS:
+        if directory == compile_commands.FUZZERS:
             search += ":ci"  # Its script puts the harness on the path.
         yield Check(
             f"mypy {directory}",
