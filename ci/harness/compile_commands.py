@@ -22,6 +22,8 @@ FREESTANDING_FLAGS = (
 # The kernel's C needs these of them, and its search paths.
 KERNEL_FLAGS = ("-D", "-std=", "-O", "-nostdinc", "-fshort-wchar", "-funsigned-char", "-fms-extensions")
 FUZZERS = Path("ci/fuzz")
+# These compile no hosted code, and one would build the debug kernel.
+KBUILD_TARGETS = {"modules", "moving-exporter"}
 
 
 def of_cxx(sources: Sequence[Path]) -> Commands:
@@ -46,8 +48,8 @@ def of_shims() -> Commands:
     build.make_modules(kernels.SERIES)
     kdir = kernels.provide(kernels.SERIES).build
     commands = {}
-    for record in sorted((CHECKOUT / MODULE_TREE).rglob(".*.o.cmd")):
-        link = record.with_name(record.name.removeprefix(".").removesuffix(".o.cmd") + ".c")
+    for record in sorted((CHECKOUT / MODULE_TREE).rglob(".*.[os].cmd")):
+        link = record.with_name(record.name.split(".")[1] + ".c")
         if link.is_symlink() and link.exists() and link.resolve().is_relative_to(CHECKOUT):
             source = link.resolve().relative_to(CHECKOUT)
             words = shlex.split(record.read_text().partition("\n")[0].partition(";")[0])
@@ -68,17 +70,19 @@ def write(commands: Commands, directory: Path) -> None:
 
 def _kernel_flags(words: list[str], kdir: Path) -> Iterator[str]:
     for before, word in zip(["", *words], words, strict=False):
-        if before in ("-include", "-I"):
+        if before == "-include":
             yield from (before, str(kdir / word))
-        elif word.startswith("-I") and word != "-I":
-            yield f"-I{kdir / word.removeprefix('-I')}"
+        elif before == "-I" or (word.startswith("-I") and word != "-I"):
+            folder = kdir / word.removeprefix("-I")
+            # clang has much to say about headers that were configured for GCC.
+            yield from ("-I" if folder.is_relative_to(CHECKOUT / MODULE_TREE) else "-isystem", str(folder))
         elif word.startswith(KERNEL_FLAGS):
             yield word
 
 
 def _hosted() -> Commands:
     extra = {target for suite in listing.load(CHECKOUT / "ci/suites") for target in suite.make}
-    targets = ["devices", "programs", *sorted(extra)]
+    targets = ["devices", "programs", *sorted(extra - KBUILD_TARGETS)]
     for target in targets:
         build.make(target)  # For the headers that the build generates.
     # Left to itself, clang reads the C++ library of the system's older GCC.
