@@ -6,12 +6,12 @@ import resource
 import sys
 import time
 from argparse import Namespace
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from . import Exit, Problem, kernel_log, programs, results, status
 from .advice import Advice, explain
 from .counters import Reading
-from .host import DRIVERS, HFI1, NO_DEVICE, RXE, Host, Target, read, values
+from .host import DRIVERS, HFI1, MLX5, NO_DEVICE, RXE, Host, Target, read, values
 from .privacy import redact
 
 LOCKED_BYTES = 8 * programs.MIB
@@ -69,6 +69,10 @@ def _targets(host: Host, names: list[str]) -> tuple[list[Target], list[str]]:
     ]
 
 
+def _anonymous(host: Host, lines: list[str]) -> list[str]:
+    return [redact(line, read(host.root / "proc/sys/kernel/hostname")) for line in lines]
+
+
 def _show_progress(line: str) -> None:
     # GoogleTest names each failure again in its summary, with no time.
     if (mark := results.MARK.search(line)) and line.endswith(" ms)"):
@@ -86,8 +90,10 @@ def _check(host: Host, target: Target, options: Namespace) -> Checked:
         print(file=sys.stderr)
     seconds = time.monotonic() - start
 
-    name = read(host.root / "proc/sys/kernel/hostname")
-    found = results.parse(programs.Ending([redact(line, name) for line in ending.lines], ending.complaint))
+    found = results.parse(ending)
+    found.problems = _anonymous(host, found.problems)
+    for test in found.tests:
+        test.output = _anonymous(host, test.output)
     if (
         device.served
         and found.passed()
@@ -102,10 +108,8 @@ def _log_since(host: Host, before: list[kernel_log.Record] | None) -> kernel_log
     after = kernel_log.read(host.root / "dev/kmsg")
     if before is None or after is None:
         return None
-    name = read(host.root / "proc/sys/kernel/hostname")
     found = kernel_log.excerpt(before, after)
-    earlier, during = ([redact(line, name) for line in lines] for lines in (found.earlier, found.during))
-    return kernel_log.Excerpt(earlier, during, found.shows_a_fault)
+    return replace(found, earlier=_anonymous(host, found.earlier), during=_anonymous(host, found.during))
 
 
 def _gather(host: Host, options: Namespace) -> Report:
@@ -113,7 +117,8 @@ def _gather(host: Host, options: Namespace) -> Report:
     programs.require_fit_host(LOCKED_BYTES)
     log, before = kernel_log.read(host.root / "dev/kmsg"), Reading.of(host)
     checked = [_check(host, target, options) for target in targets]
-    modules = ["rdma_pager", *dict.fromkeys(target.device.driver for target in targets)]
+    drivers = {target.device.driver for target in targets}
+    modules = ["rdma_pager", *sorted(drivers), *["mlx5_core"] * (MLX5 in drivers)]
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
     return Report(
         facts={**host.facts(), "memlock": "unlimited" if limit < 0 else f"{limit // 1024} KiB"},
@@ -149,7 +154,8 @@ def _counter_lines(before: Reading, after: Reading) -> list[str]:
         for name, count in after.counters.items()
         if count
     ]
-    return lines + after.since(before).latency_lines()
+    change = after.since(before)
+    return lines + (change.latency_lines() if any(change.fault_latency_us.values()) else [])
 
 
 def _log_lines(log: kernel_log.Excerpt | None) -> list[str]:

@@ -147,6 +147,9 @@ class Host:
                 if re.match(r"(\w*iommu|rdma_pager|mlx5_\w+|hfi1|mitigations)\b", word)
             ),
             "system": field("etc/os-release", "PRETTY_NAME"),
+            "libibverbs": " ".join(
+                path.name.partition(".so.")[2] for path in self.root.glob("usr/lib/*/libibverbs.so.1.*")
+            ),
             "architecture": os.uname().machine,
             "cpu": f"{os.cpu_count()} x {field('proc/cpuinfo', 'model name')}",
             "memory": field("proc/meminfo", "MemTotal"),

@@ -29,6 +29,9 @@ class GuestTest(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stderr + result.stdout)
         return json.loads(result.stdout)
 
+    def check(self, *arguments: str, status: int = 0) -> Any:
+        return self.tool("check", "--device", DEVICE, *arguments, status=status)
+
 
 class Commands(GuestTest):
     def test_status(self) -> None:
@@ -77,13 +80,13 @@ class ConnectX(GuestTest):
     def test_a_card_that_hangs_fails_the_check(self) -> None:
         run(PROGRAMS / "connectx-probe", DEVICE, "hold-faults:1")
         self.addCleanup(run, PROGRAMS / "connectx-probe", DEVICE, "hold-faults:0")
-        report = self.tool("check", "--timeout", "8", "Requests.SendWithImmediate/*", status=1)
+        report = self.check("--timeout", "8", "Requests.SendWithImmediate/*", status=1)
         self.assertEqual(
             [test["result"] for test in report["devices"][0]["tests"]], ["unfinished", "not run"]
         )
 
     def test_no_pattern_reaches_a_test_that_needs_the_model(self) -> None:
-        report = self.tool("check", "Card*", "*Disk*", "*Cgroup*", status=1)
+        report = self.check("Card*", "*Disk*", "*Cgroup*", status=1)
         self.assertEqual(report["devices"][0]["problems"], ["no test ran"])
 
 
@@ -110,9 +113,9 @@ class OmniPath(GuestTest):
         run(PROGRAMS / "hfi1-bring-up", "0x2a7", "0x8005")
         self.addCleanup(run, PROGRAMS / "hfi1-bring-up", "1", "0x8001")
         self.assertEqual(Path("/sys/class/infiniband/hfi1_0/ports/1/lid").read_text(), "0x2a7\n")
-        self.tool("check", "Remap.MappedOver")
+        self.check("Remap.MappedOver")
 
     def test_nothing_is_sent_without_a_partition(self) -> None:
         run(PROGRAMS / "hfi1-bring-up", "1", "0x0001")
         self.addCleanup(run, PROGRAMS / "hfi1-bring-up", "1", "0x8001")
-        self.assertIn("no partition", self.tool("check", status=1)["devices"][0]["problems"][0])
+        self.assertIn("no partition", self.check(status=1)["devices"][0]["problems"][0])
