@@ -10,32 +10,34 @@ namespace {
 
 constexpr size_t kLargestPacket = 10'240;
 
-const Patterns kSafe{
-    "Wire.EveryLengthAtEveryAlignment",
-    "Wire.EveryPacketSize",
-    "Wire.AShortFirstPacket",
-    "Wire.EightIovecsInOnePacket",
-    "Wire.OnlyTheBytesThatThePacketsHoldNeedBeMapped",
-    "Wire.HugePages",
-    "Wire.ReadOnlyUntouchedAndFileMemory",
-    "Wire.ABufferThatIsRewrittenInPlace",
-    "Wire.SeveralRequestsInOneCall",
-    "Remap.MappedOver",
-    "Remap.OnePageAtEitherEndOrInTheMiddle",
-    "Remap.GivenBack",
-    "Remap.ReplacedByPagesThatMoved",
-    "Remap.AHolePunchedInAFile",
-    "Remap.TheZeroPageWrittenTo",
-    "Remap.PartOfAHugePage",
-    "Remap.WrittenAfterAFork",
-};
+Patterns safe_tests() {
+    return {
+        "Wire.EveryLengthAtEveryAlignment",
+        "Wire.EveryPacketSize",
+        "Wire.AShortFirstPacket",
+        "Wire.EightIovecsInOnePacket",
+        "Wire.OnlyTheBytesThatThePacketsHoldNeedBeMapped",
+        "Wire.HugePages",
+        "Wire.ReadOnlyUntouchedAndFileMemory",
+        "Wire.ABufferThatIsRewrittenInPlace",
+        "Wire.SeveralRequestsInOneCall",
+        "Remap.MappedOver",
+        "Remap.OnePageAtEitherEndOrInTheMiddle",
+        "Remap.GivenBack",
+        "Remap.ReplacedByPagesThatMoved",
+        "Remap.AHolePunchedInAFile",
+        "Remap.TheZeroPageWrittenTo",
+        "Remap.PartOfAHugePage",
+        "Remap.WrittenAfterAFork",
+    };
+}
 
 Selection select() {
     // Fails once, and in plain words, where every test would.
     hfi1::Context context;
     context.send(hfi1::Request::of(hfi1::filled(hfi1::kPacketBytes)));
     return {
-        kSafe,
+        safe_tests(),
         {},
         {
             {{"*.EveryPacketSize"}, hfi1::own_port().mtu >= kLargestPacket, "the port's MTU is under 10 KiB"},

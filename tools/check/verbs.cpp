@@ -11,26 +11,30 @@
 namespace check {
 namespace {
 
-const Patterns kSafe{
-    "Addresses.*",         "Advise.*",
-    "Capabilities.*",      "ExplicitAddresses.*",
-    "ExplicitAdvise.*",    "ExplicitGuesses.*",
-    "ExplicitRefusals.*",  "Guesses.*",
-    "ImplicitAddresses.*", "Lifetimes.*",
-    "MemoryChanges.*",     "PagerRaces.*",
-    "PagerReadAhead.*",    "PagerReadOnlyMemory.*",
-    "PagerVastRegions.*",  "Races.*",
-    "Refusals.*",          "Requests.*",
-    "Restraint.*",         "RxePagerCapabilities.*",
-    "SharedQueues.*",      "Windows.*",
-};
+Patterns safe_tests() {
+    return {
+        "Addresses.*",         "Advise.*",
+        "Capabilities.*",      "ExplicitAddresses.*",
+        "ExplicitAdvise.*",    "ExplicitGuesses.*",
+        "ExplicitRefusals.*",  "Guesses.*",
+        "ImplicitAddresses.*", "Lifetimes.*",
+        "MemoryChanges.*",     "PagerRaces.*",
+        "PagerReadAhead.*",    "PagerReadOnlyMemory.*",
+        "PagerVastRegions.*",  "Races.*",
+        "Refusals.*",          "Requests.*",
+        "Restraint.*",         "RxePagerCapabilities.*",
+        "SharedQueues.*",      "Windows.*",
+    };
+}
 
 // These need root, or depend on how the host is set up for huge pages.
-const Patterns kExcept{
-    "*.AGuessFillsNoHoleInTmpfs/*",       "*.AGuessNeverOomKills*",    "*.AHugePageIsSplit/*",
-    "*.LeaveAUserfaultfdMappingAlone/*",  "*.LikewiseAfterForkInit/*", "*.MergedPagesPartAgainOnAWrite/*",
-    "*.SmallPagesCollapseIntoAHugeOne/*",
-};
+Patterns exceptions() {
+    return {
+        "*.AGuessFillsNoHoleInTmpfs/*",       "*.AGuessNeverOomKills*",    "*.AHugePageIsSplit/*",
+        "*.LeaveAUserfaultfdMappingAlone/*",  "*.LikewiseAfterForkInit/*", "*.MergedPagesPartAgainOnAWrite/*",
+        "*.SmallPagesCollapseIntoAHugeOne/*",
+    };
+}
 
 bool has(uint64_t flags, uint64_t wanted) {
     return (flags & wanted) == wanted;
@@ -56,8 +60,8 @@ Selection select() {
     const bool is_ours = verbs::guest_option("DRIVER") == "pager";
     const bool is_rxe = verbs::guest_option("NIC") == "rxe";
     Selection selection{
-        kSafe,
-        kExcept,
+        safe_tests(),
+        exceptions(),
         {
             {{"*Pager*", "Restraint.*", "Races.*", "Lifetimes.*"}, is_ours, "they are for rdma_pager alone"},
             {{"PagerReadAhead.*"}, is_ours && brings_pages_in(), "a parameter limits read-ahead"},

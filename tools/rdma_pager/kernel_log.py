@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RELATED = re.compile(r"rdma|mlx5|hfi1|rxe|infiniband|ib_core|uverbs|DMAR|AMD-Vi", re.IGNORECASE)
+# These may mention a driver, and hold a password beside it.
+PRIVATE = re.compile(r"command line|^audit:", re.IGNORECASE)
 KERNEL_REPORT = re.compile(
     r"BUG:|WARNING:|Oops|general protection fault|blocked for more than|detected stall"
 )
@@ -51,7 +53,7 @@ def read(path: Path) -> list[Record] | None:
     return [
         Record(int(number), int(time), int(level), text)
         for level, number, time, text in fields
-        if int(level) < 8
+        if int(level) < 8 and not PRIVATE.search(text)
     ]
 
 

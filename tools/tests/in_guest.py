@@ -80,10 +80,8 @@ class ConnectX(GuestTest):
     def test_a_card_that_hangs_fails_the_check(self) -> None:
         run(PROGRAMS / "connectx-probe", DEVICE, "hold-faults:1")
         self.addCleanup(run, PROGRAMS / "connectx-probe", DEVICE, "hold-faults:0")
-        report = self.check("--timeout", "8", "Requests.SendWithImmediate/*", status=1)
-        self.assertEqual(
-            [test["result"] for test in report["devices"][0]["tests"]], ["unfinished", "not run"]
-        )
+        report = self.check("--timeout", "4", "Requests.SendWithImmediate/*", status=1)
+        self.assertIn("did not end within", report["devices"][0]["problems"][0])
 
     def test_no_pattern_reaches_a_test_that_needs_the_model(self) -> None:
         report = self.check("Card*", "*Disk*", "*Cgroup*", status=1)

@@ -44,7 +44,9 @@ class Check(FakeHostTest):
     def test_a_report_has_what_a_bug_report_needs(self) -> None:
         self.write({"proc/cmdline": "root=UUID=77 iommu=pt password=hunter2"})
         self.write({"parameters/read_ahead_kib": 64}, "sys/module/rdma_pager")
-        said = self.check(*GOOD)
+        said = self.check(
+            *GOOD, "echo '5,3,7,-;Kernel command line: hfi1.krcvqs=4 password=hunter2' >>dev/kmsg"
+        )
         self.assertEqual(said.status, 0)
         for wanted in (
             "9.9",
