@@ -20,7 +20,7 @@ KDIR ?= $(eval KDIR := $(call provided,kernel-build 6.12))$(KDIR)
 KSRC ?= $(eval KSRC := $(call provided,kernel-source))$(KSRC)
 MODULE_DIR ?= build/modules/6.12
 
-include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk)
+include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk clients.mk)
 
 setup:
 	@ci/install-packages base

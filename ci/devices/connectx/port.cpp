@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "ifc.hpp"
+#include "subnet_administrator.hpp"
 
 namespace devices::connectx {
 namespace {
@@ -42,6 +43,7 @@ void query_port(const Command& command, std::uint16_t lid, std::uint32_t service
     set(port, IFC(hca_vport_context, port_guid), guid_of(lid));
     set(port, IFC(hca_vport_context, node_guid), guid_of(lid));
     set(port, IFC(hca_vport_context, lid), lid);
+    set(port, IFC(hca_vport_context, sm_lid), kAdministratorLid);
     set(port, IFC(hca_vport_context, cap_mask1), services);
     set(port, IFC(hca_vport_context, cap_mask1_field_select), ~0U);
 }
@@ -60,7 +62,6 @@ void query_gid(const Command& command, std::uint16_t lid) {
 }
 
 void query_partition_key(const Command& command) {
-    constexpr std::uint16_t kDefaultPartition = 0xffff;
     if (get(command.in, IFC(query_hca_vport_pkey_in, pkey_index)) == 0) {
         set(from(command.out, IFC(query_hca_vport_pkey_out, pkey)), IFC(pkey, pkey), kDefaultPartition);
     }

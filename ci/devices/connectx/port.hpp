@@ -9,6 +9,8 @@
 
 namespace devices::connectx {
 
+inline constexpr std::uint16_t kDefaultPartition = 0xffff;
+
 Gid gid_of(std::uint16_t lid);
 
 // `services` is the port's capability mask, in which the host announces what it runs.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "responder.hpp"
 
+#include "port.hpp"
 #include "requester.hpp"
 
 namespace devices::connectx {
@@ -151,10 +152,12 @@ Syndrome Responder::finish(const Origin& origin, std::uint64_t length) {
         return fail_with_completion(self_, Syndrome::kLocalAccess, Syndrome::kRemoteInvalidRequest);
     }
     if (needs_receive()) {
+        // A management datagram's completion has its partition where others have immediate data.
+        const bool management = self_.pair.service() == Service::kManagement;
         complete_receive(self_, {
                                     .kind = receive_kind(request_.opcode),
                                     .byte_count = length,
-                                    .immediate = request_.immediate,
+                                    .immediate = management ? kDefaultPartition : request_.immediate,
                                     .solicited = request_.solicited,
                                     .origin = origin,
                                     .scattered = request_.scattered,

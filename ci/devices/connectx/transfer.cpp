@@ -7,11 +7,14 @@
 #include "port.hpp"
 #include "requester.hpp"
 #include "responder.hpp"
+#include "subnet_administrator.hpp"
 
 namespace devices::connectx {
 namespace {
 
 constexpr std::size_t kRouteHeaderSize = 40;
+// On the wire every port's management queue pair has this number, whatever the card calls it.
+constexpr std::uint32_t kManagementQueuePair = 1;
 
 // The memory scheme reports one segment at a time, so one pass over a buffer can take many faults.
 constexpr unsigned kMemoryFaultsBeforeMoving = 64;
@@ -34,6 +37,22 @@ void write_route_header(MutableView header, const DatagramAddress& to, std::uint
     set(header, bytes_at(7, 1), to.hop_limit);
     copy_bytes(from(header, 8), gid_of(from_lid));
     copy_bytes(from(header, 24), to.gid);
+}
+
+// The administrator's reply comes back to the port that asked.
+std::optional<Endpoint> find_addressee(const Adapter& sender, const DatagramAddress& to) {
+    if (to.queue_pair != kManagementQueuePair) {
+        return find_endpoint(sender.fabric, to.lid, to.queue_pair);
+    }
+    const std::uint16_t lid = to.lid == kAdministratorLid ? sender.lid : to.lid;
+    if (const auto card = sender.fabric.find(lid); card != sender.fabric.end()) {
+        for (const auto& [number, pair] : card->second->queue_pairs) {
+            if (pair.service() == Service::kManagement) {
+                return find_endpoint(sender.fabric, lid, number);
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 class Transfer {
@@ -80,7 +99,7 @@ private:
         const DatagramAddress& to = request_.destination;
         const bool datagram = is_datagram(pair.service());
         const auto peer = datagram
-                              ? find_endpoint(self_.card.fabric, to.lid, to.queue_pair)
+                              ? find_addressee(self_.card, to)
                               : find_endpoint(self_.card.fabric, pair.remote_lid(), pair.remote_queue_pair());
         if (!peer || !peer->pair.receives() || peer->pair.service() != pair.service()) {
             return std::nullopt;
@@ -279,21 +298,32 @@ private:
         }
         Bytes packet(kRouteHeaderSize + request_.length);
         near_memory().read(payload, from(MutableView(packet), kRouteHeaderSize));
-        if (peer_ && !deliver_datagram(packet)) {
+        const bool management = self_.pair.service() == Service::kManagement;
+        Origin origin{self_.card.lid, management ? kManagementQueuePair : self_.pair.number,
+                      request_.destination.has_route_header};
+        if (request_.destination.lid == kAdministratorLid) {
+            const MutableView message = from(MutableView(packet), kRouteHeaderSize);
+            const auto reply = ask_administrator(self_.card.fabric, message);
+            if (!reply) {
+                return finished(Syndrome::kNone);
+            }
+            copy_bytes(message, *reply);
+            origin.lid = kAdministratorLid;
+        }
+        if (peer_ && !deliver_datagram(packet, origin)) {
             ++peer().card.board.panel[Counter::kDatagramsDropped];
         }
         return finished(Syndrome::kNone);
     }
 
     // A receive keeps room for a route header, whether or not one comes.
-    bool deliver_datagram(MutableView packet) {
+    bool deliver_datagram(MutableView packet, const Origin& origin) {
         Responder far = responder();
         if (!far.claim_receive() || far.check_buffer(packet.size()) != Syndrome::kNone) {
             return false;
         }
-        const bool routed = request_.destination.has_route_header;
-        write_route_header(packet, request_.destination, self_.card.lid);
-        const View bytes = from(packet, routed ? 0 : kRouteHeaderSize);
+        write_route_header(packet, request_.destination, origin.lid);
+        const View bytes = from(packet, origin.has_route_header ? 0 : kRouteHeaderSize);
         const Buffer sink = far.buffer(packet.size());
         const Resolution target = sink.resolve(packet.size() - bytes.size(), bytes.size());
         if (target.blocked) {
@@ -301,7 +331,7 @@ private:
             return false;
         }
         sink.write(target, bytes);
-        far.finish({self_.card.lid, self_.pair.number, routed}, packet.size());
+        far.finish(origin, packet.size());
         return true;
     }
 
