@@ -3,6 +3,7 @@
 #   make            the modules, for Debian's Linux 6.12 or for the tree given as KDIR
 #   make demo       the same verbs work on the stock driver and on rdma_pager, side by side
 #   make test       a sample of every setting; `make test-full` runs every combination
+#   make test-clients  perftest, libfabric, UCX and Open MPI on each device
 #   make fuzz       the parsers under libFuzzer, for FUZZ_SECONDS each; FUZZERS="..." picks some
 #   make stress     seeded traffic against changing memory, under KASAN; see also `make fuzz` and `make coverage`
 #   make install    builds the packages (`make deb`) and installs them; `make uninstall` removes them

@@ -12,9 +12,10 @@ import unittest
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from guest import PATIENCE_SECONDS, PEER_ADDRESS, Guest
+from guest import PATIENCE_SECONDS, PEER_ADDRESS, Guest, setting
 
 LOOPBACK = "127.0.0.1"
+REGIONS_HAVE_STATISTICS = setting("NIC") == "connectx"
 
 server_ports = itertools.count(18600)
 
@@ -83,7 +84,7 @@ class ClientTest(unittest.TestCase):
             self.assertNotRegex(outputs, "invalid data|Couldn't|UCX +ERROR")
 
     def look_at_regions(self) -> None:
-        for watch in self._watches:
+        for watch in self._watches if REGIONS_HAVE_STATISTICS else []:
             watch.look()
 
     def assert_faults(self) -> None:
@@ -92,7 +93,7 @@ class ClientTest(unittest.TestCase):
 
     def assert_regions_faulted(self) -> None:
         self.assert_faults()
-        for watch in self._watches:
+        for watch in self._watches if REGIONS_HAVE_STATISTICS else []:
             self.assertGreater(watch.pages, 0, "`rdma stat show mr` showed no page fault")
 
     def run_pair(self, command: Callable[[Guest], list[str]], port_options: str = "pp") -> str:

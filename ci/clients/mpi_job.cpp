@@ -81,7 +81,9 @@ private:
 
     [[nodiscard]] int next() const { return (rank_ + 1) % ranks_; }
     [[nodiscard]] int previous() const { return (rank_ + ranks_ - 1) % ranks_; }
-    [[nodiscard]] Pattern pattern_of(int rank) const { return {static_cast<uint32_t>(rank) + 1, generation_}; }
+    [[nodiscard]] Pattern pattern_of(int rank) const {
+        return {static_cast<uint32_t>(rank) + 1, generation_};
+    }
 
     void fill_anew(Bytes bytes) {
         ++generation_;
@@ -203,7 +205,8 @@ private:
             MPI_Win_unlock(0, window);
         }
         std::vector<int64_t> tickets(drawn.size() * ranks_);
-        MPI_Allgather(drawn.data(), kRounds, MPI_INT64_T, tickets.data(), kRounds, MPI_INT64_T, MPI_COMM_WORLD);
+        MPI_Allgather(drawn.data(), kRounds, MPI_INT64_T, tickets.data(), kRounds, MPI_INT64_T,
+                      MPI_COMM_WORLD);
         std::ranges::sort(tickets);
         for (int64_t i = 0; i < count_of(tickets); ++i) {
             require(tickets[i] == i, "fetch and add");

@@ -84,7 +84,8 @@ def _clang_tidy(files: list[Path]) -> Iterator[Check]:
 
 
 def _hosted_compile_commands() -> dict[Path, str]:
-    extra = {target for suite in listing.load(CHECKOUT / "ci/suites") for target in suite.make}
+    suites = [*listing.load(CHECKOUT / "ci/suites"), *listing.load(CHECKOUT / "ci/clients")]
+    extra = {target for suite in suites for target in suite.make}
     targets = ["devices", "programs", *sorted(extra)]
     for target in targets:
         build.make(target)  # For the headers that the build generates.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// As much of a subnet administrator as the RDMA connection manager needs: it tells the path between two ports.
+// As much of a subnet administrator as the RDMA connection manager needs: it tells the path between two
+// ports.
 #pragma once
 
 #include <cstdint>
