@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "mlx5/key.hpp"
 
+#include <pager/key.h>
+
 #include <bit>
 
 #include "base/log.hpp"
@@ -79,7 +81,8 @@ Result<> Key::open() {
 }
 
 Result<EntryRange> Key::enable(const Binding& binding, EntryRange entries, const Filler& filler) {
-    key_.number = (key_.number & ~kVariantMask) | ((key_.number + 1) & kVariantMask);
+    const u32 next_variant = (key_.number / PAGER_KEY_STEP + 1) * PAGER_KEY_STEP & kVariantMask;
+    key_.number = (key_.number & ~kVariantMask) | next_variant;
     key_.domain = binding.domain;
     key_.access = binding.access;
     key_.start = binding.start.value;

@@ -2,6 +2,8 @@
 /* The verbs that rdma_pager adds to rdma_rxe, or puts itself in front of. */
 #include "pager_glue.h"
 
+#include <pager/key.h>
+
 /* The driver's own, which are the same for every device. The first sets them, and they are read unlocked. */
 static typeof_member(struct ib_device, ops) stock;
 static DEFINE_MUTEX(stock_lock);
@@ -17,6 +19,8 @@ int __wrap_rxe_mr_init_user(struct rxe_dev *rxe, u64 start, u64 length, int acce
 	if (!(access & IB_ACCESS_ON_DEMAND))
 		return __real_rxe_mr_init_user(rxe, start, length, access, mr);
 	rxe_mr_init(access, mr);
+	mr->lkey = mr->ibmr.lkey = round_down(mr->lkey, PAGER_KEY_STEP);
+	mr->rkey = mr->ibmr.rkey = mr->lkey;
 	mr->ibmr.type = IB_MR_TYPE_USER;
 	return 0;
 }
