@@ -149,7 +149,10 @@ void wait_until(auto is_done, const std::string& what) {
 void address(LocalPort& port, uint16_t lid, uint16_t key) {
     auto info = port.call<PortInfo>(Method::kGet, Attribute::kPortInfo);
     info.lid = htobe32(lid);
-    info.manager_lid = info.lid;
+    // An ACTIVE port insists on a manager's LID, and the driver logs a warning whenever that changes.
+    if (info.states.logical() == State::kActive) {
+        info.manager_lid = htobe32(hfi1::kDistantLid);
+    }
     info.states.states = static_cast<uint8_t>(State::kUnchanged);
     port.call(Method::kSet, Attribute::kPortInfo, info);
 
