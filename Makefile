@@ -4,6 +4,7 @@
 #   make demo       the same verbs work on the stock driver and on rdma_pager, side by side
 #   make test       a sample of every setting; `make test-full` runs every combination
 #   make test-ports the modules with clang and for arm64, where KUnit runs
+#   make test-clients  perftest, libfabric, UCX and Open MPI on each device
 #   make fuzz       the parsers under libFuzzer, for FUZZ_SECONDS each; FUZZERS="..." picks some
 #   make stress     seeded traffic against changing memory, under KASAN; see also `make fuzz` and `make coverage`
 #   make install    builds the packages (`make deb`) and installs them; `make uninstall` removes them
@@ -22,7 +23,7 @@ KDIR ?= $(eval KDIR := $(call provided,kernel-build 6.12))$(KDIR)
 KSRC ?= $(eval KSRC := $(call provided,kernel-source))$(KSRC)
 MODULE_DIR ?= build/modules/6.12
 
-include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk tool.mk package.mk)
+include $(addprefix mk/,hosted.mk modules.mk vm.mk devices.mk verbs.mk hfi1.mk bench.mk fuzz.mk stress.mk clients.mk tool.mk package.mk)
 
 setup:
 	@ci/install-packages base

@@ -81,7 +81,8 @@ def _kernel_flags(words: list[str], kdir: Path) -> Iterator[str]:
 
 
 def _hosted() -> Commands:
-    extra = {target for suite in listing.load(CHECKOUT / "ci/suites") for target in suite.make}
+    suites = [*listing.load(CHECKOUT / "ci/suites"), *listing.load(CHECKOUT / "ci/clients")]
+    extra = {target for suite in suites for target in suite.make}
     targets = ["devices", "programs", *sorted(extra - KBUILD_TARGETS)]
     for target in targets:
         build.make(target)  # For the headers that the build generates.
