@@ -39,10 +39,13 @@ static __maybe_unused DEFINE_RWLOCK(compat_work_lock);
 static inline void compat_work_queue(struct workqueue_struct *queue, struct compat_work *work,
 				     unsigned long delay)
 {
-	read_lock(&compat_work_lock);
+	unsigned long flags;
+
+	/* A reader that is interrupted could wait for a lock whose holder is queued here, behind a writer. */
+	read_lock_irqsave(&compat_work_lock, flags);
 	if (!work->disabled)
 		queue_delayed_work(queue, &work->item, delay);
-	read_unlock(&compat_work_lock);
+	read_unlock_irqrestore(&compat_work_lock, flags);
 }
 
 static inline void compat_work_disable(struct compat_work *work)

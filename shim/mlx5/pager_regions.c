@@ -145,7 +145,13 @@ static int load_dmabuf(struct mlx5_ib_mr *mr, unsigned int flags)
 
 int mlx5_ib_init_dmabuf_mr(struct mlx5_ib_mr *mr)
 {
-	return load_dmabuf(mr, MLX5_IB_UPD_XLT_ENABLE);
+	struct pager_mlx5_card *card = pager_card_of(mr_to_mdev(mr));
+	int error = 0;
+
+	/* A buffer that moves makes the card fault, and not every kernel's mr.c has opened the queue for that. */
+	if (card && !to_ib_umem_dmabuf(mr->umem)->pinned)
+		error = pager_mlx5_listen(card);
+	return error ?: load_dmabuf(mr, MLX5_IB_UPD_XLT_ENABLE);
 }
 
 int pager_map_dmabuf(struct mlx5_ib_mr *mr)
