@@ -64,7 +64,7 @@ public:
         step("freed and allocated again", &Job::reallocated_buffers);
         step("new pages at the same address", &Job::remapped_buffers);
         if (rank_ == 0) {
-            std::cout << "all results are right" << std::endl;
+            std::cout << "all results are right" << '\n' << std::flush;
             std::cin.ignore(std::numeric_limits<std::streamsize>::max());
         }
         MPI_Barrier(MPI_COMM_WORLD);
@@ -75,7 +75,7 @@ private:
         (this->*action)();
         MPI_Barrier(MPI_COMM_WORLD);
         if (rank_ == 0) {
-            std::cout << "checked: " << name << std::endl;
+            std::cout << "checked: " << name << '\n' << std::flush;
         }
     }
 

@@ -74,8 +74,7 @@ void Channel::renew(bool shared_receives) {
     link_.reset();
     posted_ = 0;
     shared_ = shared_receives ? std::make_unique<verbs::SharedReceiveQueue>(domain_) : nullptr;
-    link_ =
-        std::make_unique<verbs::Link>(domain_, verbs::Transport::kRc, options_, shared_.get());
+    link_ = std::make_unique<verbs::Link>(domain_, verbs::Transport::kRc, options_, shared_.get());
 }
 
 }  // namespace stress

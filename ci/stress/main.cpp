@@ -18,7 +18,8 @@
 DEFINE_uint32(seconds, 60, "how long to run; it goes on until everything has been done at least once");
 DEFINE_uint32(seed, 1, "chooses every step");
 DEFINE_uint32(overtime, 300, "the most seconds that it may go on for");
-DEFINE_uint32(ack_timeout, 20, "the queue pairs' timeout, as a power of two; a short one makes requests come twice");
+DEFINE_uint32(ack_timeout, 20,
+              "the queue pairs' timeout, as a power of two; a short one makes requests come twice");
 DEFINE_uint32(processes, 3, "how many run at once");
 
 namespace stress {
@@ -136,7 +137,9 @@ private:
 
 int run() {
     const verbs::ScratchFileSystem disk(verbs::guest_option("DISK"));
-    const Settings settings{disk.path_of(""), verbs::guest_option("DRIVER") == "stock", {.timeout_exponent = static_cast<uint8_t>(FLAGS_ack_timeout)}};
+    const Settings settings{disk.path_of(""),
+                            verbs::guest_option("DRIVER") == "stock",
+                            {.timeout_exponent = static_cast<uint8_t>(FLAGS_ack_timeout)}};
     const verbs::Mapping shared = verbs::Mapping::of_file(verbs::File::in_memory(verbs::kPage), verbs::kPage);
     Tally& tally = *new (shared.data()) Tally;
 

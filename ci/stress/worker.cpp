@@ -16,7 +16,11 @@ constexpr size_t kStepsRemembered = 24;
 }  // namespace
 
 Worker::Worker(Site& site, Plot& plot, uint32_t seed)
-    : site_(site), plot_(plot), dice_(seed), pattern_{.seed = seed}, channel_(site.domain, site.settings.queues) {
+    : site_(site),
+      plot_(plot),
+      dice_(seed),
+      pattern_{.seed = seed},
+      channel_(site.domain, site.settings.queues) {
     register_anew();
 }
 
