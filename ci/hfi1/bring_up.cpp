@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Stands in for a fabric manager: plugs in hfi1_0 and takes it to ACTIVE, with LID 1 and the usual P_Keys.
+// Stands in for a fabric manager: plugs in the card and takes it to ACTIVE, with LID 1 and the usual P_Keys.
 // Given a LID and a P_Key, it moves an ACTIVE port to those.
 #include <endian.h>
 #include <fcntl.h>
@@ -10,6 +10,7 @@
 #include <array>
 #include <chrono>
 #include <cstring>
+#include <filesystem>
 #include <print>
 #include <stdexcept>
 #include <thread>
@@ -84,6 +85,21 @@ struct BufferControl {
     std::array<Lane, 32> lanes;
 };
 
+// By its driver, since udev may have renamed the card and another may have come first.
+std::filesystem::path management_port() {
+    for (const auto& port : std::filesystem::directory_iterator("/sys/class/infiniband_mad")) {
+        if (port.path().filename().string().starts_with("umad") &&
+            std::filesystem::canonical(port.path() / "device/driver").filename() == "hfi1") {
+            return port.path();
+        }
+    }
+    throw std::runtime_error("hfi1 has no port");
+}
+
+std::string card_name() {
+    return std::filesystem::directory_iterator(management_port() / "device/infiniband")->path().filename();
+}
+
 class LocalPort {
 public:
     LocalPort() {
@@ -132,7 +148,7 @@ private:
         return message.smp;
     }
 
-    verbs::File file_ = verbs::File::open("/dev/infiniband/umad0", O_RDWR);
+    verbs::File file_ = verbs::File::open("/dev/infiniband" / management_port().filename(), O_RDWR);
     uint32_t agent_ = 0;
     uint64_t transactions_ = 0;
 };
@@ -172,7 +188,7 @@ void configure(LocalPort& port) {
 
 void bring_up() {
     // Only now: a link that comes up before stock hfi1 has registered its device crashes it.
-    devices::omnipath::Probe("hfi1_0").set(devices::omnipath::Setting::kCable, 1);
+    devices::omnipath::Probe(card_name()).set(devices::omnipath::Setting::kCable, 1);
     LocalPort port;
     wait_until([&] { return port.states().logical() == State::kInit; }, "INIT");
     configure(port);

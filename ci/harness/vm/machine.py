@@ -65,6 +65,9 @@ def _kernel_arguments(options: Options) -> list[str]:
     if not options.timed:
         # QEMU translates a program's code anew at each address that it is loaded at.
         arguments += ["mitigations=off", "norandmaps"]
+    if options.numa:
+        # It invalidates pages when it likes, the more often the slower the host.
+        arguments.append("numa_balancing=disable")
     if options.no_spare_keys:
         arguments.append("mlx5_core.prof_sel=1")
     if options.iommu:
