@@ -145,7 +145,7 @@ leave_a_vendors_driver() {
 	says "updates/vendor/rdma_rxe.* is not the kernel's own" /usr/libexec/rdma-pager/explain rdma_rxe
 	cp "$(modinfo -n ib_core)" "$vendors"
 	depmod
-	says "ib_core.* MLNX_OFED, DOCA" rdma-pager rebuild
+	says "ib_core.* MLNX_OFED, DOCA" rdma-pager rebuild "$release"
 	rm -r "$vendors"
 	depmod
 }
@@ -153,7 +153,7 @@ leave_a_vendors_driver() {
 survive_a_failed_rebuild() {
 	dpkg --purge linux-source-6.12 # It gets as far as the compiler with the copy that was kept.
 	echo '#error broken' >/run/broken.h
-	says 'did not build' env KCPPFLAGS='-include /run/broken.h' rdma-pager rebuild
+	says 'did not build' env KCPPFLAGS='-include /run/broken.h' rdma-pager rebuild "$release"
 	fails modinfo rdma_pager
 	fails says rdma_pager.ko lsinitramfs "/boot/initrd.img-$release"
 	reload rdma_rxe
