@@ -113,6 +113,11 @@ class OmniPath(GuestTest):
         self.assertEqual(Path("/sys/class/infiniband/hfi1_0/ports/1/lid").read_text(), "0x2a7\n")
         self.check("Remap.MappedOver")
 
+    def test_any_name(self) -> None:
+        run("rdma", "dev", "set", "hfi1_0", "name", "opap2s0f0")
+        self.addCleanup(run, "rdma", "dev", "set", "opap2s0f0", "name", "hfi1_0")
+        self.tool("check", "--device", "opap2s0f0", "Remap.MappedOver")
+
     def test_nothing_is_sent_without_a_partition(self) -> None:
         run(PROGRAMS / "hfi1-bring-up", "1", "0x0001")
         self.addCleanup(run, PROGRAMS / "hfi1-bring-up", "1", "0x8001")

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hfi1/support/fabric.hpp"
 
+#include <filesystem>
 #include <stdexcept>
 
 #include "verbs/support/file.hpp"
@@ -29,6 +30,20 @@ uint16_t application_key(const std::string& device) {
     throw std::runtime_error(device + " is a full member of no partition for applications");
 }
 
+// udev renames an RDMA device and not its file in /dev, and only the names of its interrupts tie the two
+// together.
+std::string file_name_of(const std::string& device) {
+    const std::string interrupts = "/sys/class/infiniband/" + device + "/device/msi_irqs";
+    for (const auto& interrupt : std::filesystem::directory_iterator(interrupts)) {
+        const std::string name =
+            verbs::read_text("/sys/kernel/irq" / interrupt.path().filename() / "actions");
+        if (name.starts_with("hfi1_")) {
+            return name.substr(0, name.find_first_of(" \n"));
+        }
+    }
+    throw std::runtime_error(device + " has no interrupt of hfi1's");
+}
+
 }  // namespace
 
 Port own_port() {
@@ -43,7 +58,7 @@ Port own_port() {
     const uint32_t channel = port_number(device, "sl2sc/0");
     const uint32_t lane = port_number(device, "sc2vl/" + std::to_string(channel));
     return {
-        .device = device,
+        .device = file_name_of(device),
         .is_modelled = false,
         .lid = static_cast<uint16_t>(lid),
         .key = application_key(device),
